@@ -1,0 +1,1 @@
+"""What varies, as ordered lists of points."""

@@ -1,0 +1,1 @@
+"""From requirements to a ready environment: index, resolver, locks, layers and interpreters."""

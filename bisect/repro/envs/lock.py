@@ -1,0 +1,94 @@
+"""A lock: one point's exact environment."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from repro.envs.cache import digest
+
+
+@dataclass(frozen=True)
+class Target:
+    """What a lock is resolved for."""
+
+    python: str
+    """The full version, such as 3.10.13."""
+    platform: str
+    """The system and the processor, as uv spells them: x86_64-manylinux_2_36, aarch64-apple-darwin."""
+
+    @property
+    def minor(self) -> str:
+        return ".".join(self.python.split(".")[:2])
+
+
+@dataclass(frozen=True)
+class Pin:
+    """One package of a lock. At most one of `index`, `url` and `tree` is set."""
+
+    name: str
+    """The normalised name."""
+    version: str
+    hashes: tuple[str, ...] = ()
+    """The files that may be installed, each as `sha256:HEX`."""
+    index: str | None = None
+    """A part of PyTorch's index, such as `cpu` or `nightly/cpu`, in place of the configured indexes."""
+    url: str | None = None
+    """A VCS, URL or path reference, without credentials."""
+    tree: str | None = None
+    """The name of a layer that was made from source, in the cache's `layers`."""
+
+    def __str__(self) -> str:
+        return f"{self.name} @ {self.url}" if self.url else f"{self.name}=={self.version}"
+
+    @property
+    def identity(self) -> tuple[str, str, str | None]:
+        """Equal for pins that install the same files."""
+        return self.name, self.version, self.tree or self.url
+
+
+@dataclass(frozen=True)
+class Move:
+    """A package that differs between two locks. None stands for absent."""
+
+    name: str
+    before: Pin | None
+    after: Pin | None
+
+
+@dataclass(frozen=True)
+class Lock:
+    target: Target
+    pins: tuple[Pin, ...]
+    """Sorted by name."""
+    base: str | None = None
+    """The image under it, for a lock that is made for Docker."""
+
+    @classmethod
+    def of(cls, target: Target, pins: Iterable[Pin], base: str | None = None) -> "Lock":
+        by_name = {pin.name: pin for pin in pins}
+        return cls(target, tuple(by_name[name] for name in sorted(by_name)), base)
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.target.python, self.target.platform, self.base, [pin.identity for pin in self.pins])
+
+    def get(self, name: str) -> Pin | None:
+        return next((pin for pin in self.pins if pin.name == name), None)
+
+    def with_pins(self, *pins: Pin) -> "Lock":
+        """These pins in place of those of the same names."""
+        return Lock.of(self.target, (*self.pins, *pins), self.base)
+
+    def without(self, *names: str) -> "Lock":
+        return replace(self, pins=tuple(pin for pin in self.pins if pin.name not in names))
+
+    def moves_to(self, other: "Lock") -> tuple[Move, ...]:
+        before, after = ({pin.name: pin for pin in lock.pins} for lock in (self, other))
+        moves = (Move(name, before.get(name), after.get(name)) for name in sorted(before.keys() | after.keys()))
+        return tuple(
+            move for move in moves if not (move.before and move.after and move.before.identity == move.after.identity)
+        )
+
+    def requirements_text(self) -> str:
+        """The pins in the requirements format, with hashes and without any index's address."""
+        return "".join(" \\\n    --hash=".join((str(pin), *pin.hashes)) + "\n" for pin in self.pins)

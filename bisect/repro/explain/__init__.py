@@ -1,0 +1,1 @@
+"""What differs between the last good trial and the first bad one."""

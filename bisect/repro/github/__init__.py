@@ -1,0 +1,1 @@
+"""The Action's side: event, summary and comment."""

@@ -1,0 +1,1 @@
+"""A run's result as terminal text, Markdown, HTML, JSON, JUnit or an export."""

@@ -1,0 +1,1 @@
+"""What to run: the models, and reading them from YAML."""

@@ -1,0 +1,1 @@
+"""Searches with no I/O: observations in, the next step or the answer out."""

@@ -1,0 +1,1 @@
+"""The main loop, and the chains built on it."""

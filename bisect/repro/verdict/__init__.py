@@ -1,0 +1,1 @@
+"""Failures, their fingerprints, and the verdict on a trial."""
