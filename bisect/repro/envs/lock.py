@@ -1,7 +1,7 @@
 """A lock: one point's exact environment."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from repro.envs.cache import digest
@@ -36,6 +36,8 @@ class Pin:
     """A VCS, URL or path reference, without credentials."""
     tree: str | None = None
     """The name of a layer that was made from source, in the cache's `layers`."""
+    needs: tuple[str, ...] = field(default=(), compare=False)
+    """The other pins that it requires, where the resolver has said."""
 
     def __str__(self) -> str:
         return f"{self.name} @ {self.url}" if self.url else f"{self.name}=={self.version}"
@@ -81,6 +83,17 @@ class Lock:
 
     def without(self, *names: str) -> "Lock":
         return replace(self, pins=tuple(pin for pin in self.pins if pin.name not in names))
+
+    def needed_by(self, names: Iterable[str]) -> "Lock":
+        """The pins of these names, and all that they require."""
+        by_name = {pin.name: pin for pin in self.pins}
+        reached: dict[str, Pin] = {}
+        waiting = list(names)
+        while waiting:
+            if (name := waiting.pop()) in by_name and name not in reached:
+                reached[name] = by_name[name]
+                waiting += by_name[name].needs
+        return Lock.of(self.target, reached.values(), self.base)
 
     def moves_to(self, other: "Lock") -> tuple[Move, ...]:
         before, after = ({pin.name: pin for pin in lock.pins} for lock in (self, other))

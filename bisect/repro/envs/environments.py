@@ -1,0 +1,105 @@
+"""Links a lock's layers into an ordinary virtual environment, so that subprocesses and metadata see what a trial sees."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path, PurePath
+
+from repro.envs import cache
+from repro.envs.layers import layers_of
+from repro.envs.lock import Lock
+from repro.envs.metadata import Distribution
+
+# The second line is a command to the shell and a string to Python, so the script works wherever it is mounted.
+_SHEBANG = "#!/bin/sh\n'''exec' \"${0%/*}/python\" \"$0\" \"$@\"\n' '''\n"
+_SCRIPT = "import sys\nfrom {module} import {first}\nif __name__ == '__main__':\n    sys.exit({function}())\n"
+
+
+@dataclass(frozen=True)
+class Environment:
+    path: Path
+    """In the cache's `envs`. Its links into `layers` are relative, so the two can be mounted side by side."""
+    lock: Lock
+    layers: Mapping[str, Path]
+    """Each package's layer."""
+
+    @property
+    def site_packages(self) -> PurePath:
+        """Relative to `path`."""
+        return PurePath("lib", f"python{self.lock.target.minor}", "site-packages")
+
+    def modules_of(self, package: str) -> list[str]:
+        found = Distribution.find(self.layers[package], package) if package in self.layers else None
+        return found.modules() if found else []
+
+    def provider(self, module: str) -> frozenset[str]:
+        """The names of the layers that supply a top-level module."""
+        return frozenset(self._providers.get(module, ()))
+
+    @cached_property
+    def _providers(self) -> Mapping[str, list[str]]:
+        found: dict[str, list[str]] = defaultdict(list)
+        for layer in set(self.layers.values()):
+            for entry in os.listdir(layer):
+                found[entry.partition(".")[0]].append(layer.name)
+        return found
+
+
+def environment_of(lock: Lock, python: PurePath, system_packages: bool = False) -> Environment:
+    """`python` is the interpreter's path where the environment will run, which may be inside a container."""
+    layers = layers_of(lock)
+    folders = list(dict.fromkeys(layers.values()))
+    name = cache.digest([folder.name for folder in folders], python, lock.target.python, system_packages)
+    environment = Environment(cache.area("envs") / name, lock, layers)
+
+    def build(draft: Path) -> None:
+        _link(folders, draft / environment.site_packages, top=True)
+        _write_commands(folders, draft / "bin")
+        for alias in ("python", "python3", f"python{lock.target.minor}"):
+            (draft / "bin" / alias).unlink(missing_ok=True)
+            (draft / "bin" / alias).symlink_to(python)
+        shared = str(system_packages).lower()
+        settings = f"home = {python.parent}\ninclude-system-site-packages = {shared}\nversion = {lock.target.python}\n"
+        (draft / "pyvenv.cfg").write_text(settings)
+
+    cache.build_once(environment.path, build)
+    return environment
+
+
+def _link(sources: list[Path], destination: Path, top: bool = False) -> None:
+    """A folder that several layers share, such as a namespace package, is merged entry by entry."""
+    destination.mkdir(parents=True)
+    entries: dict[str, list[Path]] = defaultdict(list)
+    for source in sources:
+        for name in os.listdir(source):
+            if name != "__pycache__" and not (top and (name == "bin" or name.startswith("."))):
+                entries[name].append(source / name)
+    for name, paths in entries.items():
+        if len(paths) > 1 and all(path.is_dir() for path in paths):
+            _link(paths, destination / name)
+        else:
+            (destination / name).symlink_to(os.path.relpath(paths[-1], destination))
+
+
+def _write_commands(layers: list[Path], folder: Path) -> None:
+    folder.mkdir()
+    scripts: dict[str, bytes | Path] = {}
+    for layer in layers:
+        for file in filter(Path.is_file, layer.glob("bin/*")):
+            with file.open("rb") as opened:
+                first = opened.readline(500)
+                is_python = first.startswith(b"#!") and b"python" in first
+                scripts[file.name] = b"#!/usr/bin/env python\n" + opened.read() if is_python else file
+        for distribution in map(Distribution, layer.glob("*.dist-info")):
+            for name, entry in distribution.scripts().items():
+                module, _, function = (part.strip() for part in entry.partition(":"))
+                body = _SCRIPT.format(module=module, first=function.partition(".")[0], function=function)
+                scripts[name] = (_SHEBANG + body).encode()
+    for name, script in scripts.items():
+        if isinstance(script, Path):
+            (folder / name).symlink_to(os.path.relpath(script, folder))
+        else:
+            (folder / name).write_bytes(script)
+            (folder / name).chmod(0o755)

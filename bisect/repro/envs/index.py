@@ -1,0 +1,144 @@
+"""A package's releases, from the configured indexes."""
+
+import json
+import re
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from repro.envs import cache
+from repro.envs.index_settings import IndexSettings, index_settings, local_path
+from repro.envs.pages import File, files_at
+from repro.envs.releases import Release
+from repro.errors import BadInput, MachineTrouble, nearest_choice
+
+FRESH_SECONDS = 600
+_SDIST = re.compile(r"(.+?)-(\d[^-]*(?:-\w+)?)\.(?:tar\.gz|tgz|tar\.bz2|zip)")
+_WELL_KNOWN = (
+    "accelerate datasets deepspeed diffusers huggingface-hub jax numpy packaging pandas peft protobuf pytest "
+    "safetensors scikit-learn scipy tensorflow timm tokenizers torch torchaudio torchvision transformers"
+)
+_parsed: dict[Path, tuple[float, tuple[Release, ...]]] = {}
+
+
+def releases(package: str) -> tuple[Release, ...]:
+    """All of them, yanked ones and pre-releases too, in version order. Empty for an unknown package."""
+    name, settings = canonicalize_name(package), index_settings()
+    is_local = all(map(local_path, (*settings.indexes, *settings.find_links)))
+    if is_local:
+        return _group(name, _files(name, settings))
+    return cached_releases(name, settings.key, lambda: _files(name, settings))
+
+
+def cached_releases(name: str, source: str, fetch: Callable[[], list[File]]) -> tuple[Release, ...]:
+    """A recent listing as it is, and an old one only when the index is gone."""
+    path = cache.area("listings") / f"{name}-{source}.json"
+    with cache.exclusive(path):
+        made, known = _parsed.get(path) or _stored(name, path)
+        if not known or time.time() - made > FRESH_SECONDS:
+            try:
+                files = fetch()
+                cache.write_whole(path, json.dumps(files))
+                known = _group(name, files)
+            except MachineTrouble:
+                if not known:
+                    raise
+            made = time.time()
+        _parsed[path] = made, known
+    return known
+
+
+def known_releases(package: str, where: str = "") -> tuple[Release, ...]:
+    """As `releases`, for a name that the user typed at `where`."""
+    found = releases(package) if re.fullmatch(r"[A-Za-z0-9][\w.-]*", package) else ()
+    if not found:
+        guess = nearest_choice(package, _WELL_KNOWN.split())
+        is_other = guess.startswith("Did") and guess != f"Did you mean {package}?"
+        raise BadInput(
+            f"{where and f'{where}: '}the index has no package named {package!r}.",
+            guess if is_other else "Check the name that pip installs it by, and the index settings.",
+        )
+    return found
+
+
+def find_release(package: str, typed: str, where: str = "") -> Release:
+    """The release that `latest`, `4.27`, `v4.27.0` or `==4.27.0` stands for."""
+    known = known_releases(package, where)
+    if typed.strip().lower() == "latest":
+        return (regular(known) or known)[-1]
+    wanted = parse_version(typed)
+    if found := release_of(known, wanted):
+        return found
+    labels = [str(release.version) for release in regular(known) or known]
+    if wanted is None:
+        next_step = f"Give a version such as {labels[-1]}, `latest` or a date. A git ref needs --commits or --repo."
+    else:
+        place = sum(Version(label) < wanted for label in labels)
+        next_step = f"Did you mean {' or '.join(labels[max(place - 1, 0) : place + 1])}?"
+    raise BadInput(f"{where and f'{where}: '}{package} has no release {typed}.", next_step)
+
+
+def release_of(known: Sequence[Release], version: Version | None) -> Release | None:
+    exact = (release for release in known if release.version == version)
+    public = (release for release in known if version and Version(release.version.public) == version)
+    return next(exact, None) or next(public, None)
+
+
+def parse_version(typed: str) -> Version | None:
+    try:
+        return Version(typed.strip().removeprefix("=="))
+    except InvalidVersion:
+        return None
+
+
+def regular(known: Sequence[Release]) -> list[Release]:
+    return [release for release in known if not release.yanked and not release.version.is_prerelease]
+
+
+def cutoff_after(moment: datetime) -> datetime:
+    """The end of the next day: a release's wheels, and releases made for it, are uploaded over some hours."""
+    return (moment.astimezone(UTC) + timedelta(days=2)).replace(hour=0, minute=0, second=0, microsecond=0)
+
+
+def _files(name: str, settings: IndexSettings) -> list[File]:
+    files = [file for links in settings.find_links for file in files_at(links, settings) if _version(name, file)]
+    for index in settings.indexes:
+        listed = files_at(f"{index}/{name}/", settings)
+        files += listed
+        if listed and not settings.merged:
+            break
+    return files
+
+
+def _stored(name: str, path: Path) -> tuple[float, tuple[Release, ...]]:
+    try:
+        return path.stat().st_mtime, _group(name, [File(*row) for row in json.loads(path.read_bytes())])
+    except (OSError, ValueError, TypeError):
+        return 0, ()
+
+
+def _group(name: str, files: list[File]) -> tuple[Release, ...]:
+    by_text: dict[str, list[File]] = defaultdict(list)
+    for file in files:
+        by_text[_version(name, file)].append(file)
+    by_version: dict[Version, list[File]] = defaultdict(list)
+    for text, group in by_text.items():
+        if version := parse_version(text):
+            by_version[version] += group
+    return tuple(Release(version, tuple(by_version[version])) for version in sorted(by_version))
+
+
+def _version(name: str, file: File) -> str:
+    """The version in a wheel's or an sdist's name, or nothing if the file is something else."""
+    if file.name.endswith(".whl") and file.name.count("-") >= 4:
+        project, version = file.name.split("-")[:2]
+    elif sdist := _SDIST.fullmatch(file.name):
+        project, version = sdist.groups()
+    else:
+        return ""
+    return version if canonicalize_name(project) == name else ""

@@ -1,0 +1,150 @@
+"""Reads the index and certificate settings that the user made for uv or pip. uv's come first."""
+
+import configparser
+import os
+import sys
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote, urlsplit
+
+from repro.envs.cache import digest
+from repro.errors import BadInput
+from repro.secrets import redact
+
+PYPI = "https://pypi.org/simple"
+
+
+@dataclass(frozen=True)
+class IndexSettings:
+    indexes: tuple[str, ...]
+    """In order of rank, the default one last. They may hold credentials."""
+    find_links: tuple[str, ...]
+    merged: bool
+    """Whether all indexes supply a package's versions, as with pip, or only the first that has it, as with uv."""
+    certificates: str | None
+    client_certificate: str | None
+    proxy: str | None
+    system_certificates: bool
+    uv_cache: str | None
+
+    @property
+    def key(self) -> str:
+        return digest([redact(url) for url in (*self.indexes, *self.find_links)], self.merged)
+
+
+def index_settings() -> IndexSettings:
+    uv, pip, variable = _uv_files(), _pip_settings(), os.environ.get
+    declared = [entry for entry in uv.get("index", []) if isinstance(entry, dict) and not entry.get("explicit")]
+    named = [(entry.get("default"), _with_login(f"{entry.get('name', '')}={entry.get('url')}")) for entry in declared]
+    defaults = (
+        variable("UV_DEFAULT_INDEX") or variable("UV_INDEX_URL"),
+        variable("PIP_INDEX_URL"),
+        next((url for is_default, url in named if is_default), uv.get("index-url")),
+        pip.get("index-url"),
+        PYPI,
+    )
+    uv_extras = [
+        *f"{variable('UV_INDEX', '')} {variable('UV_EXTRA_INDEX_URL', '')}".split(),
+        *(url for is_default, url in named if not is_default),
+        *uv.get("extra-index-url", []),
+    ]
+    pip_extras = pip.get("extra-index-url", "").split()
+    links = [*variable("UV_FIND_LINKS", "").split(","), *uv.get("find-links", []), *pip.get("find-links", "").split()]
+    default = next(url for url in defaults if url and _usable([_with_login(url)]))
+    no_index = uv.get("no-index") or _is_on(variable("UV_NO_INDEX")) or _is_on(pip.get("no-index"))
+    strategy = variable("UV_INDEX_STRATEGY") or uv.get("index-strategy")
+    bundles = (variable("SSL_CERT_FILE"), pip.get("cert"), variable("REQUESTS_CA_BUNDLE"), variable("CURL_CA_BUNDLE"))
+    system = (variable("UV_SYSTEM_CERTS"), variable("UV_NATIVE_TLS"), uv.get("system-certs"), uv.get("native-tls"))
+    return IndexSettings(
+        indexes=() if no_index else _usable([_with_login(url) for url in (*uv_extras, *pip_extras, default)]),
+        find_links=_usable(links),
+        merged=str(strategy).startswith("unsafe") if strategy else bool(pip_extras),
+        certificates=next((path for path in bundles if path and os.path.isfile(path)), None),
+        client_certificate=variable("SSL_CLIENT_CERT") or pip.get("client-cert"),
+        proxy=pip.get("proxy"),
+        system_certificates=any(map(_is_on, system)),
+        uv_cache=variable("UV_CACHE_DIR") or uv.get("cache-dir"),
+    )
+
+
+def local_path(location: str) -> Path | None:
+    """The folder or file behind a `file:` URL or a plain path."""
+    if location.startswith("file:"):
+        return Path(unquote(urlsplit(location).path))
+    return None if "://" in location else Path(location).expanduser().absolute()
+
+
+def _usable(locations: list[str]) -> tuple[str, ...]:
+    """Without repeats, and without folders that are missing."""
+    found = [(text.rstrip("/"), local_path(text)) for text in map(str.strip, locations) if text]
+    return tuple(dict.fromkeys(path.as_uri() if path else text for text, path in found if not path or path.exists()))
+
+
+def _with_login(entry: str) -> str:
+    """The URL of `[NAME=]URL`, with the login that uv's variables hold for that name."""
+    name, equals, url = entry.partition("=")
+    if not equals or "/" in name:
+        return entry
+    prefix = "UV_INDEX_" + "".join(letter if letter.isalnum() else "_" for letter in name.upper())
+    user, password = (quote(os.environ.get(f"{prefix}_{part}", ""), safe="") for part in ("USERNAME", "PASSWORD"))
+    return url.replace("://", f"://{user}:{password}@", 1) if (user or password) and "@" not in url else url
+
+
+def _is_on(value: object) -> bool:
+    return str(value).lower() in ("1", "true", "yes", "on")
+
+
+def _config_home() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+
+
+def _uv_files() -> dict[str, Any]:
+    if chosen := os.environ.get("UV_CONFIG_FILE"):
+        tables = [_toml(Path(chosen))]
+    elif _is_on(os.environ.get("UV_NO_CONFIG")):
+        tables = []
+    else:
+        project = next(filter(None, _project_tables()), {})
+        tables = [_toml(Path("/etc/uv/uv.toml")), _toml(_config_home() / "uv/uv.toml"), project]
+    merged: dict[str, Any] = {}
+    for table in tables:
+        for key, value in {**table, **table.get("pip", {})}.items():
+            merged[key] = value + merged.get(key, []) if isinstance(value, list) else value
+    return merged
+
+
+def _project_tables() -> Iterator[dict[str, Any]]:
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        yield _toml(folder / "uv.toml")
+        yield _toml(folder / "pyproject.toml", strict=False).get("tool", {}).get("uv", {})
+
+
+def _toml(path: Path, strict: bool = True) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError:
+        return {}
+    except ValueError as error:
+        if not strict:
+            return {}
+        raise BadInput(f"{path}: {error}", "Correct the file, or set UV_NO_CONFIG=1.") from None
+
+
+def _pip_settings() -> Mapping[str, str]:
+    home = Path.home()
+    files = [Path("/etc/xdg/pip/pip.conf"), Path("/etc/pip.conf"), home / ".pip/pip.conf"]
+    files += [_config_home() / "pip/pip.conf", home / "Library/Application Support/pip/pip.conf"]
+    files.append(Path(sys.prefix) / "pip.conf")
+    if chosen := os.environ.get("PIP_CONFIG_FILE"):
+        files = [] if chosen == os.devnull else [*files, Path(chosen)]
+    parser = configparser.RawConfigParser(strict=False)
+    try:
+        parser.read(files, encoding="utf-8-sig")
+    except (configparser.Error, UnicodeDecodeError) as error:
+        raise BadInput(f"pip's settings cannot be read: {redact(str(error))}", "Correct that file.") from None
+    pairs = [pair for section in ("global", "install") if parser.has_section(section) for pair in parser.items(section)]
+    pairs += [(name[4:].lower(), value) for name, value in os.environ.items() if name.startswith("PIP_") and value]
+    return {key.replace("_", "-"): value for key, value in pairs}
