@@ -1,0 +1,164 @@
+"""A package as it lies in a repository: each commit's layer, and the paths that can change it."""
+
+import csv
+import io
+import json
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from repro import __version__
+from repro.axes.history.builds import built
+from repro.axes.history.log import Commit
+from repro.axes.history.mirror import Mirror
+from repro.axes.history.recipes.backends import recipe_of
+from repro.axes.history.recipes.project import PACKAGING_FILES, Project
+from repro.axes.history.recipes.recipe import NeedsBuild, Recipe
+from repro.axes.history.store import link_files
+from repro.axes.history.tree import Tree
+from repro.envs import cache
+from repro.envs.interpreters import Interpreter
+from repro.envs.lock import Pin
+from repro.errors import Untestable
+
+_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_NAME = re.compile(r"""(?<![\w.-])(?:dist-|package_)?name[ \t]{0,9}=[ \t]{0,9}["']?([\w.-]{1,200})""", re.I)
+_PROSE = re.compile(
+    r"(?:readme|changes|changelog|history|news|licen[cs]e|authors|contributing)\b.*|.*\.(?:md|rst)", re.I
+)
+_NOT_BUILT_FROM = ("doc/", "docs/", "test/", "tests/", "examples/", "benchmarks/", ".github/", ".circleci/", ".ci/")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The paths whose change is expected to change the package. It only saves trials: layers are what is compared."""
+
+    folders: tuple[str, ...] = ()
+    files: frozenset[str] = frozenset()
+    is_built: bool = False
+    """A build may read anything, so all counts but what is plainly prose, tests or CI."""
+
+    def __or__(self, other: "Scope") -> "Scope":
+        folders = tuple(dict.fromkeys(self.folders + other.folders))
+        return Scope(folders, self.files | other.files, self.is_built or other.is_built)
+
+    def __call__(self, path: str) -> bool:
+        if path in self.files or path.startswith(self.folders):
+            return True
+        return self.is_built and not path.startswith(_NOT_BUILT_FROM) and not _PROSE.fullmatch(path.rpartition("/")[2])
+
+
+@dataclass(frozen=True)
+class Laid:
+    pin: Pin
+    scope: Scope
+
+    @property
+    def layer(self) -> Path:
+        return cache.area("layers") / str(self.pin.tree)
+
+
+class Layouts:
+    """Lays out one package's commits. Commits whose packages are the same get the same layer."""
+
+    def __init__(self, mirror: Mirror, name: str, python: Interpreter) -> None:
+        self.mirror = mirror
+        self.name = canonicalize_name(name)
+        self.python = python
+        self._failures: dict[str, Untestable] = {}
+
+    def of(self, commit: Commit) -> Laid:
+        """Raises Untestable for a commit that does not hold the package, or does not build."""
+        kept = cache.area("layouts") / cache.digest(commit.hash, self.name, self.python.target, __version__)
+        with cache.exclusive(kept):
+            if commit.hash in self._failures:
+                raise self._failures[commit.hash]
+            if kept.is_file():
+                version, tree, folders, files, is_built = json.loads(kept.read_bytes())
+                laid = Laid(Pin(self.name, version, tree=tree), Scope(tuple(folders), frozenset(files), is_built))
+                if laid.layer.is_dir():
+                    return laid
+            try:
+                laid = self._lay_out(commit)
+            except Untestable as error:
+                self._failures[commit.hash] = error
+                raise
+            scope = laid.scope
+            fields = laid.pin.version, laid.pin.tree, scope.folders, sorted(scope.files), scope.is_built
+            cache.write_whole(kept, json.dumps(fields))
+            return laid
+
+    def _lay_out(self, commit: Commit) -> Laid:
+        whole = Tree.at(self.mirror, commit.hash)
+        folder = project_folder(whole, self.name)
+        describe = ("describe", "--tags", "--long", "--abbrev=9", "--match", "*[0-9]*", commit.hash)
+        project = Project(whole.within(folder), lambda: self.mirror.git.answer(*describe))
+        try:
+            recipe = recipe_of(project, self.python)
+        except NeedsBuild:
+            pin = built(self.mirror, commit, folder, self.python)
+            self._check_name(pin.name)
+            return Laid(pin, Scope(is_built=True))
+        self._check_name(recipe.metadata.name)
+        return Laid(self._link(project.tree, recipe), _scope(folder, recipe, project.consulted))
+
+    def _check_name(self, found: str) -> None:
+        if canonicalize_name(found) != self.name:
+            raise Untestable(f"it holds the package {found}, not {self.name}")
+
+    def _link(self, tree: Tree, recipe: Recipe) -> Pin:
+        files = {path: tree.files[source] for path, source in recipe.files.items()}
+        about = {f"{recipe.metadata.folder}/{name}": text for name, text in recipe.metadata.files().items()}
+        version = recipe.metadata.folder.removesuffix(".dist-info").partition("-")[2]
+        pin = Pin(self.name, version, tree=f"{self.name}-{version}-{cache.digest(files, about)}")
+
+        def fill(draft: Path) -> None:
+            link_files(self.mirror, files, draft)
+            record = io.StringIO()
+            record_path = f"{recipe.metadata.folder}/RECORD"
+            csv.writer(record, lineterminator="\n").writerows((path, "", "") for path in (*files, *about, record_path))
+            (draft / recipe.metadata.folder).mkdir(exist_ok=True)
+            for path, text in (about | {record_path: record.getvalue()}).items():
+                (draft / path).unlink(missing_ok=True)
+                (draft / path).write_text(text, encoding="utf-8", errors="replace")
+
+        cache.build_once(cache.area("layers") / str(pin.tree), fill)
+        return pin
+
+
+def project_folder(tree: Tree, name: str) -> str:
+    """The folder of the project with this name: the repository's top, or one of several below it."""
+
+    def names_it(paths: Iterable[str]) -> list[str]:
+        tree.load(paths := list(paths))
+        spelled = ((path, found) for path in paths for found in _NAME.findall(tree.text(path) or ""))
+        return [path for path, found in spelled if canonicalize_name(found) == name]
+
+    tree.load(PACKAGING_FILES)
+    if names_it(_PROJECT_FILES):
+        return ""
+    below = [path for path in tree.files if "/" in path and path.rpartition("/")[2] in _PROJECT_FILES]
+    has_own = "setup.py" in tree.files or "[build-system]" in (tree.text("pyproject.toml") or "")
+    # A setup.py at the top may compute its name, and a copy of the project may be among its tests' data.
+    below = [path for path in below if not (has_own and path.startswith(_NOT_BUILT_FROM))]
+    if named := names_it(below):
+        return posixpath.dirname(min(named, key=lambda path: (path.count("/"), path)))
+    if any(path in tree.files for path in _PROJECT_FILES):
+        return ""
+    if len(folders := set(map(posixpath.dirname, below))) == 1:
+        return folders.pop()
+    raise Untestable(f"it has no pyproject.toml or setup.py for {name}")
+
+
+def _scope(folder: str, recipe: Recipe, consulted: Iterable[str]) -> Scope:
+    roots = set()
+    for path, source in recipe.files.items():
+        inside = path.partition("/")[2]
+        roots.add(source.removesuffix(inside) if inside and source.endswith(f"/{inside}") else source)
+    files = {path for path in consulted if not _PROSE.fullmatch(path)} | roots
+    folders = sorted(posixpath.join(folder, root) for root in roots if root.endswith("/"))
+    return Scope(tuple(folders), frozenset(posixpath.join(folder, path) for path in files))
