@@ -1,0 +1,118 @@
+"""Finds the model that a report is about, and the transformers type that stands for it in miniature."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from repro.intake.lines import Fact, Line
+
+# Each type with the pattern of its names, run together in lower case. The first match wins.
+_TYPES = {
+    "xlm-roberta": "xlmroberta",
+    "roberta": "(?:distil)?roberta",
+    "distilbert": "distilbert",
+    "deberta-v2": "m?debertav[23]",
+    "deberta": "deberta",
+    "modernbert": "modernbert",
+    "albert": "albert",
+    "electra": "electra",
+    "bert": "bert",
+    "mbart": "mbart",
+    "bart": "(?:distil)?bart",
+    "mt5": "mt5",
+    "t5": "(?:flan)?t5",
+    "gpt2": "(?:distil)?gpt2|dialogpt",
+    "gpt_neox": "gptneox|pythia",
+    "gpt_neo": "gptneo",
+    "gptj": "gptj",
+    "opt": r"opt(?:\d|$)",
+    "bloom": "bloom",
+    "falcon": r"falcon(?:\d|rw|$)",
+    "llama": r"(?:tiny|code|meta)?llama(?!4|.*vision)",
+    "mixtral": "mixtral",
+    "mistral": r"mistral(?!3|small)",
+    "qwen2": r"qwen(?:2|15)(?!.*(?:vl|audio|omni|moe|a\d+b))",
+    "qwen3": r"qwen3(?!.*(?:vl|omni|moe|next|a\d+b))",
+    "gemma2": "gemma2(?!b)",
+    "gemma": "gemma(?:$|[27]b)",
+    "phi3": "phi3(?!.*(?:vision|moe))",
+    "xlnet": "xlnet",
+    "longformer": "longformer",
+}
+_TASKS = {
+    "ForCausalLM": "causal-lm",
+    "LMHeadModel": "causal-lm",
+    "ForMaskedLM": "masked-lm",
+    "ForSeq2SeqLM": "seq2seq",
+    "ForConditionalGeneration": "seq2seq",
+    "ForSequenceClassification": "classification",
+    "EncoderModel": "encoder",
+    "Model": "encoder",
+}
+_EXAMPLES = {
+    "clm": "causal-lm",
+    "mlm": "masked-lm",
+    "glue": "classification",
+    "classification": "classification",
+    "translation": "seq2seq",
+    "summarization": "seq2seq",
+}
+_CLASS = re.compile(r"\b([A-Z]\w{0,40}?)(For[A-Z]\w{0,40}|LMHeadModel|EncoderModel|Model)(?:\.from_\w+|(?=\())")
+_HEAD = re.compile(r"\b[A-Z]\w{0,40}?(For[A-Z]\w{0,40})|\brun_(clm|mlm|glue|classification|translation|summarization)")
+_WEIGHTS = re.compile(
+    r"(?:from_pretrained\(\s*(?:\w+=)?|\b(?:model|checkpoint|ckpt|repo)\w{0,20} ?= ?)[\"']([\w./-]{2,120})[\"']\)?"
+    r"|--(?:pretrained_)?model(?:[_-](?:name|id|path|name_or_path))?[ =][\"']?([\w./-]{2,120})",
+    re.I,
+)
+_TEMPLATE_ANSWER = re.compile(r"^Model(?: I am using \([^)]*\))?: ([\w./-]{2,120})")
+_MODELING_FILE = re.compile(r"transformers/(?:models/\w+/)?modeling_(\w+)\.py")
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    type: Fact[str] | None
+    task: Fact[str] | None
+    weights: Fact[str] | None
+    others: tuple[Fact[str], ...]
+    """Further kinds of model that the script builds."""
+
+
+def model_type(name: str) -> str | None:
+    squashed = re.sub(r"[^a-z0-9]", "", name.rstrip("/").rpartition("/")[2].lower())
+    squashed = re.sub("^tiny(?:random)?(?!llama)", "", squashed)
+    return next((kind for kind, pattern in _TYPES.items() if re.match(pattern, squashed)), None)
+
+
+def find_model(code: Sequence[Line], rest: Sequence[Line]) -> ModelFacts:
+    classes = [(match, line) for line in code for match in _CLASS.finditer(line.text)]
+    named = [Fact(model_type(match[1]) or match[1], line, match[0]) for match, line in classes if match[1] != "Auto"]
+    named = [fact for fact in named if not fact.value.startswith("AutoModel")]
+    weights = _weights(code) or _weights(rest)
+    kinds = [fact for fact in named if fact.value in _TYPES]
+    if weights and not named and (kind := model_type(weights.value)):
+        kinds.append(Fact(kind, weights.line, weights.words))
+    for line in rest if not named and not kinds else ():
+        if (file := _MODELING_FILE.search(line.text)) and (kind := model_type(file[1])):
+            kinds.append(Fact(kind, line, file[0]))
+    if not (named or kinds or weights):
+        words = [(answer[1], line) for line in rest if (answer := _TEMPLATE_ANSWER.match(line.text))]
+        words += [(word, line) for line in rest[:1] for word in line.text.split() if word.lower() != "opt"]
+        kinds = [Fact(kind, line) for word, line in words if (kind := model_type(word))]
+    task = next((Fact(_TASKS[m[2]], line, m[0]) for m, line in classes if m[2] in _TASKS), None) or _task(rest)
+    others = tuple(fact for fact in named if not kinds or fact.value != kinds[0].value)
+    return ModelFacts(kinds[0] if kinds else None, task, weights, others)
+
+
+def _weights(lines: Sequence[Line]) -> Fact[str] | None:
+    for line, below in zip(lines, (*lines[1:], *lines[-1:]), strict=True):
+        text = line.text + below.text if line.text.endswith("from_pretrained(") else line.text
+        if match := _WEIGHTS.search(text):
+            return Fact(match[1] or match[2], line, match[0])
+    return None
+
+
+def _task(lines: Sequence[Line]) -> Fact[str] | None:
+    for line in lines:
+        if (head := _HEAD.search(line.text)) and (task := _TASKS.get(head[1]) or _EXAMPLES.get(head[2])):
+            return Fact(task, line, head[0])
+    return None
