@@ -69,7 +69,7 @@ CODE = "import torch\nx = torch.ones(2)\nprint(x)\n"
         "```\n>>> import torch\n>>> x = torch.ones(2)\n>>> print(x)\ntensor([1., 1.])\n```",
         "In [1]: import torch\n\nIn [2]: x = torch.ones(2)\n\nIn [3]: print(x)\nOut[3]: 1",
         f"```bash\npip install torch\npython <<EOF\n{CODE}EOF\n```",
-        f'```python\n{CODE}\nTraceback (most recent call last):\n  File "a.py", line 1, in f\n    g(x)\nOSError: no\n```',
+        f'```python\n{CODE}\nTraceback (most recent call last):\n  File "a", line 1\n    g(x)\nOSError: no\n```',
         "```python\nimport torch\nx = torch.ones(2)\n```\nand then\n```python\nprint(x)\n```",
         f"```python\n{CODE}```\nMy workaround:\n```python\nx = torch.zeros(2)\n```",
     ],
@@ -101,7 +101,8 @@ def test_curly_quotes_and_notebook_commands_become_python():
         ),
         (
             'Traceback (most recent call last):\nFile "a.py", line 1, in f\noutput.reraise()\n'
-            "StopIteration: Caught StopIteration in replica 1 on device 1.\nOriginal Traceback (most recent call last):\n"
+            "StopIteration: Caught StopIteration in replica 1 on device 1.\n"
+            "Original Traceback (most recent call last):\n"
             'File "b.py", line 2, in g\nnext(it)\nStopIteration\n\nAny ideas?',
             ("StopIteration", None),
         ),
@@ -116,7 +117,8 @@ def test_curly_quotes_and_notebook_commands_become_python():
             ("ImportError", "cannot import name 'Thing' from 'lib'"),
         ),
         (
-            'Traceback (most recent call last):\n  File "a.py", line 1, in f\n    g()\npkg.version.InvalidVersion: odd\n\n'
+            'Traceback (most recent call last):\n  File "a.py", line 1, in f\n    g()\n'
+            "pkg.version.InvalidVersion: odd\n\n"
             'I get another one:\n\nTraceback (most recent call last):\n  File "b.py", line 1, in f\nOSError: gone',
             ("InvalidVersion", "odd"),
         ),

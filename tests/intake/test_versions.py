@@ -78,7 +78,7 @@ SAME_ENVIRONMENT = {
         Version: 4.31.0
         Successfully installed filelock-3.12.2 torch-2.0.1
     """,
-    "a sentence": "My job dies on Ubuntu 22.04 with CUDA 11.7, Python 3.9, PyTorch 2.0.1 and version 4.31.0 of transformers.",
+    "a sentence": "On Ubuntu 22.04 with CUDA 11.7, Python 3.9, PyTorch 2.0.1 and version 4.31.0 of transformers.",
 }
 
 

@@ -49,9 +49,7 @@ def traceback_lines(lines: Sequence[Line]) -> frozenset[int]:
             is_open, after_frame = True, "File " in raw
         elif not is_open or not raw.strip():
             continue
-        elif _CLOSES.match(raw.strip()):
-            is_open = False
-        elif not after_frame and _NAMED_FREELY.match(raw):
+        elif _CLOSES.match(raw.strip()) or (not after_frame and _NAMED_FREELY.match(raw)):
             is_open = False
         elif after_frame or raw[0].isspace() or _FRAME.match(raw):
             after_frame = False

@@ -27,7 +27,8 @@ _CUE = re.compile(
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+")
 _CLAUSE_END = re.compile(
     r";|\b(?:but|however|whereas|while|although|though|yet|unlike)\b|\((?=[^()]{0,80}\b(?:work|fail|fine|ok|broke))"
-    r"|,(?= (?:if|so|we|which|because)\b)|(?:,|\band)(?= (?:it |now )?(?:work|fail|break|broke|crash)\w* (?:\w+ )?(?:in|on|with|since|from)\b)",
+    r"|,(?= (?:if|so|we|which|because)\b)"
+    r"|(?:,|\band)(?= (?:it |now )?(?:work|fail|break|broke|crash)\w* (?:\w+ )?(?:in|on|with|since|from)\b)",
     re.I,
 )
 _CONTRARY = re.compile(r"\s*(?:it )?(?:not|does|did|is not|isn't|no longer|doesn't)\b", re.I)
