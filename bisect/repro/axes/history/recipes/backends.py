@@ -29,7 +29,9 @@ def recipe_of(project: Project, python: Interpreter) -> Recipe:
         modes = {project.tree.files[source].mode for source in recipe.files.values()}
     except _MALFORMED as error:
         raise NeedsBuild(f"its packaging files are unusual ({type(error).__name__}: {error})") from None
-    if not modes or modes & {LINK, SUBMODULE}:
+    folders = {source.rpartition("/")[0] for source in recipe.files.values()} - {""}
+    opaque = (path for path, entry in project.tree.files.items() if entry.mode in (LINK, SUBMODULE))
+    if not modes or modes & {LINK, SUBMODULE} or any(path.rpartition("/")[0] in folders for path in opaque):
         raise NeedsBuild("its package is empty, or holds a submodule or a link that leads out of it")
     if any(path != clean(path) for path in recipe.files):
         raise NeedsBuild("it installs to an unusual path")
