@@ -1,0 +1,84 @@
+"""The Action's inputs, which reach a step as variables, and the `repro bump` command that they stand for."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from repro.errors import BadInput, nearest_choice
+from repro.github.workflow import variable
+
+_SINGLE = ("script", "python", "runner", "time-budget", "timeout")
+_WORDS = {"groups": "--group", "extras": "--extra", "pass-env": "--pass-env"}
+_LINES = {"env": "--env", "with": "--with", "files": "--file", "repositories": "--repo"}
+
+
+def given(name: str) -> str:
+    return os.environ.get(f"INPUT_{name.upper().replace('-', '_')}", "").strip()
+
+
+def chosen(name: str, *choices: str) -> str:
+    """One of the choices, of which the first is the default."""
+    word = given(name).lower() or choices[0]
+    word = {"yes": "true", "on": "true", "no": "false", "off": "false"}.get(word, word)
+    if word not in choices:
+        raise BadInput(f"The input `{name}` cannot be {given(name)!r}.", nearest_choice(word, choices))
+    return word
+
+
+def _lines(name: str) -> list[str]:
+    return [line.strip() for line in given(name).splitlines() if line.strip() and not line.lstrip().startswith("#")]
+
+
+def name() -> str:
+    """What tells this job's comment and cache from those of other jobs."""
+    return given("name") or os.path.normpath(given("directory") or ".")
+
+
+def directory() -> Path:
+    path = Path(variable("GITHUB_WORKSPACE"), given("directory"))
+    if not path.is_dir():
+        raise BadInput(f"The directory {given('directory')} is missing.", "Check the input, and check out first.")
+    return path.resolve()
+
+
+@dataclass(frozen=True)
+class Command:
+    """What follows `repro bump`, to be run in the directory."""
+
+    options: tuple[str, ...]
+    work: tuple[str, ...]
+
+    @classmethod
+    def from_inputs(cls) -> "Command":
+        options = [f"--{name}={given(name)}" for name in _SINGLE if given(name)]
+        options += [f"{flag}={word}" for name, flag in _WORDS.items() for word in re.findall(r"[^\s,]+", given(name))]
+        options += [f"{flag}={line}" for name, flag in _LINES.items() for line in _lines(name)]
+        if chosen("commits", "false", "true") == "true":
+            options.append("--commits")
+        if given("network"):
+            options.append("--network" if chosen("network", "true", "false") == "true" else "--no-network")
+        work = [*_scenarios(), *(("--", *_words(given("command"))) if given("command") else ())]
+        if not work and not given("script"):
+            raise BadInput("There is nothing to run.", "Set one of the inputs `command`, `script` and `scenarios`.")
+        return cls(tuple(options), tuple(work))
+
+
+def _scenarios() -> list[str]:
+    found: list[str] = []
+    for line in _lines("scenarios"):
+        for pattern in [line] if (directory() / line).exists() else line.replace(",", " ").split():
+            matches = [] if os.path.isabs(pattern) else sorted(directory().glob(pattern))
+            found += map(str, matches or [directory() / pattern])
+    return found
+
+
+def _words(command: str) -> list[str]:
+    """A plain command is run without a shell, which lets repro see that it is pytest."""
+    if re.search(r"[|&;<>$`*?~\n]|^\w+=", command):
+        return ["bash", "-eo", "pipefail", "-c", command]
+    try:
+        return shlex.split(command)
+    except ValueError as error:
+        raise BadInput(f"The input `command` cannot be split into words: {error}.", "Close its quotes.") from None

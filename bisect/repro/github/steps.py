@@ -1,0 +1,165 @@
+"""The Action's steps. `prepare` and `comment` have the token and run nothing of the project; `run` is the reverse."""
+
+import json
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from repro.envs import cache
+from repro.envs.lockfiles.base import Checkout
+from repro.errors import BadInput, MachineTrouble, ReproError
+from repro.github import inputs, token, workflow
+from repro.github.api import Api, Refused
+from repro.github.comment import COMMENT_LIMIT, Thread
+from repro.github.event import read_event
+from repro.journal.bump import Bump
+from repro.reports.bump import markdown
+from repro.scenario.text import read_text
+from repro.scenario.values import parse_size
+
+_COMMENT_CHOICES = ("true", "false", "on-failure")
+_HARMLESS = ("passed", "preexisting")
+_MOST_ERROR_LINES = 12
+
+
+def prepare() -> None:
+    """Checks the inputs, fetches the base, and takes the token off the disk."""
+    secret = inputs.given("token")
+    command = inputs.Command.from_inputs()
+    inputs.chosen("comment", *_COMMENT_CHOICES)
+    _cache_size()
+    if token.holds("\n".join((*command.options, *command.work)), secret):
+        raise BadInput("An input other than `token` holds the token.", "Remove it: code under test must not see it.")
+    if os.environ.get("GITHUB_EVENT_NAME") in ("pull_request_target", "workflow_run"):
+        raise BadInput(
+            "This event would run a pull request's dependencies with the repository's secrets and cache.",
+            "Run on `pull_request`, and comment from a second workflow with the input `result`.",
+        )
+    checkout = Checkout.around(inputs.directory(), token.for_git(workflow.variable("GITHUB_SERVER_URL"), secret))
+    base = checkout.base(inputs.given("base") or read_event().base_in(checkout))
+    if checkout.answer("config", "remote.origin.promisor") == "true":
+        # A partial clone fetches a file when it is first read, and later steps have no token for that.
+        checkout.git("diff", "--shortstat", "--no-ext-diff", "--no-textconv", base.hash, "--")
+    if token.forget_git_credentials(checkout, Path(workflow.variable("RUNNER_TEMP"))):
+        workflow.say(
+            "notice",
+            "The checkout's git credentials were removed, so that code under test cannot read them. "
+            "Set `persist-credentials: false` on actions/checkout.",
+        )
+    carriers = [name for name, value in os.environ.items() if token.holds(value, secret)]
+    cache_key = f"repro-{sys.platform}-{platform.machine()}-{cache.digest(inputs.name(), inputs.given('python'))}"
+    workflow.set_outputs(base=base.hash, carriers=json.dumps(carriers), **{"cache-key": cache_key})
+
+
+def run() -> None:
+    clean = token.without_tokens(os.environ, json.loads(os.environ.get("REPRO_CARRIERS") or "[]"))
+    if len(clean) < len(os.environ):
+        # A process's first variables stay readable in /proc until it becomes another program.
+        os.execve(sys.executable, sys.orig_argv, clean)
+    command = inputs.Command.from_inputs()
+    program = [str(Path(sys.executable).with_name("repro"))]
+    words = [*program, "bump", "--json", f"--base={workflow.variable('REPRO_BASE')}", *command.options, *command.work]
+    variables = {name: value for name, value in token.without_runner_files(clean).items() if not _is_ours(name)}
+    with workflow.commands_stopped(), tempfile.TemporaryFile("w+", errors="replace") as answer:
+        with token.nothing_left_running():
+            progress = _shown(words, variables, answer.fileno())
+        answer.seek(0)
+        text = answer.read()
+        trim = [*program, "cache", "prune", f"--max-size={_cache_size()}"]
+        subprocess.run(trim, env=variables, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
+    try:
+        bump = Bump.model_validate_json(text)
+    except ValidationError:
+        bump = Bump(status="inconclusive", reason="\n".join(["repro stopped early:", *progress]))
+        text = bump.model_dump_json()
+    publish(bump, text)
+    layers = sorted(path.name for path in cache.area("layers").iterdir())
+    workflow.set_outputs(layers=cache.digest(layers) if layers else "")
+
+
+def publish(bump: Bump, result: str) -> None:
+    """The summary, the files and the outputs."""
+    folder = Path(tempfile.mkdtemp(prefix="repro-report-", dir=workflow.variable("RUNNER_TEMP")))
+    (folder / "result.json").write_text(result, encoding="utf-8")
+    (folder / "report.md").write_text(markdown(bump), encoding="utf-8")
+    workflow.write_summary(markdown(bump, workflow.SUMMARY_LIMIT))
+    workflow.set_outputs(
+        status=bump.status,
+        culprits=json.dumps([culprit.model_dump() for culprit in bump.culprits]),
+        report=str(folder / "report.md"),
+        result=str(folder / "result.json"),
+    )
+
+
+def comment() -> None:
+    """A comment that cannot be posted is a warning: the summary has the report, and the verdict stands."""
+    when = inputs.chosen("comment", *_COMMENT_CHOICES)
+    path = Path(workflow.variable("GITHUB_WORKSPACE"), inputs.given("result"))
+    try:
+        bump = Bump.model_validate_json(read_text(path, 64))
+    except ValidationError:
+        raise BadInput(f"{path} is not a result of `repro bump`.", "Name the result.json of the first run.") from None
+    if when == "false":
+        return
+    api = Api(workflow.variable("GITHUB_API_URL"), inputs.given("token"))
+    try:
+        thread = Thread.of(read_event(), api, workflow.variable("GITHUB_REPOSITORY"))
+        if thread is None:
+            print("No open pull request has this commit as its head, so there is no comment.")
+            return
+        create = when == "true" or bump.status not in _HARMLESS
+        outcome = thread.keep(inputs.name(), markdown(bump, COMMENT_LIMIT), create)
+        print(f"Comment on pull request {thread.number}: {outcome}.")
+    except Refused as refusal:
+        workflow.say(
+            "warning",
+            f"No comment was posted; the job summary has the report. {refusal.cause}\nGive the job "
+            "`pull-requests: write`. A fork's token is always read-only: comment from a second workflow.",
+        )
+    except MachineTrouble as trouble:
+        workflow.say("warning", f"No comment was posted. {trouble}")
+
+
+def conclude() -> None:
+    status = workflow.variable("REPRO_STATUS")
+    if inputs.chosen("fail", "true", "false") == "true" and status not in _HARMLESS:
+        found = "The bump breaks the project" if status == "found" else "The bump could not be cleared"
+        raise ReproError(f"{found}.", "The job summary has the report.")
+
+
+def _is_ours(variable: str) -> bool:
+    return variable.startswith("INPUT_") or variable in ("REPRO_BASE", "REPRO_CARRIERS", "REPRO_PYTHON")
+
+
+def _cache_size() -> int:
+    """What is kept for the next run. Saving it needs as much room again."""
+    try:
+        wanted = parse_size(inputs.given("cache-size") or "4g")
+    except ValueError as error:
+        raise BadInput(f"The input `cache-size`: {error}.") from None
+    return min(wanted, max(1, shutil.disk_usage(workflow.variable("RUNNER_TEMP")).free))
+
+
+def _shown(words: list[str], variables: dict[str, str], answer: int) -> list[str]:
+    """Runs the command, passes its progress on to the log, and returns the end of that."""
+    last: list[str] = []
+    with subprocess.Popen(
+        words,
+        cwd=inputs.directory(),
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        stdout=answer,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+    ) as process:
+        for line in process.stderr or ():
+            print(line, end="", flush=True)
+            last = [*last[1 - _MOST_ERROR_LINES :], line.rstrip()]
+    return last
