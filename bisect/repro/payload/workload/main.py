@@ -1,54 +1,85 @@
 """The workload's entry points. Importing this module imports neither torch nor transformers."""
 
-import importlib
 import os
+import socket
 import sys
+import traceback
 from typing import Any, Dict, List, Optional
 
 from ..notes import SKIP_STATUS, note
-from ..snapshot import note_model
+from .spec import read_spec
+from .stops import CannotTest, CheckFailed, FailedElsewhere
 
-_SIZES = {"n_embd": 32, "hidden_size": 32, "n_layer": 2, "num_hidden_layers": 2, "n_head": 2, "num_attention_heads": 2}
+_FOLDER = os.path.dirname(os.path.abspath(__file__))
 
 
 def shared_modules(spec: Dict[str, Any]) -> List[str]:
-    return ["torch", "torch.distributed", "torch.nn.parallel", "numpy"]
+    """What a warm parent can import once for many transformers releases."""
+    modules = ["torch", "torch.distributed", "torch.nn.parallel", "torch.utils.data", "torch.utils.checkpoint", "numpy"]
+    if spec["steps"]:
+        modules.append("torch._dynamo")  # From torch 2, making any optimiser imports it.
+    if spec["strategy"] == "fsdp":
+        modules.append("torch.distributed.fsdp")
+    return modules
 
 
 def prepare(spec: Dict[str, Any]) -> None:
-    _classes(spec)
+    """Imports all that the ranks need, so that forked ranks share the cost."""
+    from . import rank
+
+    try:
+        rank.import_model(read_spec(spec))
+    except CannotTest:
+        return
 
 
 def command(spec: Dict[str, Any], rank_command: List[str]) -> Optional[List[str]]:
-    return None
-
-
-def _classes(spec: Dict[str, Any]) -> Any:
-    transformers = importlib.import_module("transformers")
-    if spec["model"]["type"] not in transformers.CONFIG_MAPPING:
-        note("skip", reason="this release has no model type " + spec["model"]["type"])
-        sys.exit(SKIP_STATUS)
-    config_class = transformers.CONFIG_MAPPING[spec["model"]["type"]]
-    return config_class, transformers.MODEL_WITH_LM_HEAD_MAPPING[config_class]
+    """The launcher to run in place of the ranks, if the scenario has one."""
+    if not spec["accelerate"]:
+        return None
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    options = ["--config_file", spec["accelerate"], "--main_process_port", str(port)]
+    if "world_size" in spec["named"]:
+        options += ["--num_processes", str(spec["world_size"])]
+    return [rank_command[0], "-m", "accelerate.commands.launch", *options, *rank_command[1:]]
 
 
 def run_rank(spec: Dict[str, Any]) -> None:
-    import torch
+    """Runs one rank. A failure of the code under test leaves as its own exception."""
+    if spec["accelerate"]:
+        os.environ["REPRO_RANK"] = os.environ.get("RANK", "0")
+    try:
+        from . import rank
 
-    config_class, model_class = _classes(spec)
-    sizes = {key: size for key, size in _SIZES.items() if key in vars(config_class())}
-    torch.manual_seed(spec["seed"])
-    model = model_class(config_class(**dict(sizes, vocab_size=128, **spec["model"]["config"])))
-    if os.environ.get("RANK", "0") == "0":
-        note_model(model, "model")
-    if spec["strategy"] == "ddp":
-        torch.distributed.init_process_group(spec["backend"])
-        model = torch.nn.parallel.DistributedDataParallel(model)
-    optimiser = torch.optim.SGD(model.parameters(), lr=1e-3)
-    for _ in range(spec["steps"]):
-        ids = torch.randint(3, 128, (2, 16))
-        model(ids, labels=ids)[0].backward()
-        optimiser.step()
-        optimiser.zero_grad()
-    if spec["strategy"] == "ddp":
-        torch.distributed.barrier()
+        rank.run(read_spec(spec))
+    except FailedElsewhere:
+        return
+    except CheckFailed as failure:
+        note("check", check=failure.check, what=failure.what, module=failure.module, message=str(failure))
+        sys.exit("The {} check failed: {}".format(failure.check, failure))
+    except CannotTest as reason:
+        _skip(str(reason))
+    except Exception as error:
+        if not _raised_here(error):
+            raise
+        traceback.print_exc()
+        _skip("the built-in workload does not fit this release: {}: {}".format(type(error).__name__, error))
+
+
+def _raised_here(error: Exception) -> bool:
+    if isinstance(error, (MemoryError, OSError)) or "allocate" in str(error):
+        return False
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    # A stand-in only passes on a call that the library made.
+    while frames[-1].f_code.co_name == "stand_in":
+        frames.pop()
+    return os.path.dirname(os.path.abspath(frames[-1].f_code.co_filename)) == _FOLDER
+
+
+def _skip(reason: str) -> None:
+    reason = " ".join(reason.split())[:500]
+    note("skip", reason=reason)
+    print("Cannot test: " + reason, file=sys.stderr)
+    sys.exit(SKIP_STATUS)
