@@ -11,7 +11,7 @@ from repro.secrets import redact
 
 
 def install_python(version: str, prefix: Path, subdir: str | None = None, runs_at: Path | None = None) -> list[str]:
-    """Fills `prefix` for the conda platform `subdir`, to run from `runs_at`. Gives `name=version=build` of each part."""
+    """Fills `prefix` for the conda platform `subdir`, to run from `runs_at`. Gives each `name=version=build`."""
     from rattler.exceptions import SolverError
 
     # The files name their own prefix, so they cannot be made in a draft and renamed.
@@ -37,7 +37,10 @@ async def _install(version: str, prefix: Path, subdir: str | None, runs_at: Path
     import rattler
 
     downloads = cache.area("conda")
-    system = [rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(at), "0") for name, at in _LINUX]
+    system = [
+        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(at), rattler.BuildString("0"))
+        for name, at in _LINUX
+    ]
     records = await rattler.solve(
         [os.environ.get("REPRO_CONDA_CHANNEL") or "conda-forge"],
         [f"python {version}.* *_cp*"],
@@ -49,7 +52,7 @@ async def _install(version: str, prefix: Path, subdir: str | None, runs_at: Path
         records,
         prefix,
         cache_dir=downloads / "packages",
-        platform=rattler.Platform(subdir) if subdir else None,  # type: ignore[arg-type]
+        platform=rattler.Platform(subdir) if subdir else None,
         alternative_target_prefix=runs_at,
         show_progress=False,
     )

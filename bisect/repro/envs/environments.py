@@ -1,4 +1,4 @@
-"""Links a lock's layers into an ordinary virtual environment, so that subprocesses and metadata see what a trial sees."""
+"""Links a lock's layers into an ordinary virtual environment, which subprocesses and metadata see too."""
 
 import os
 from collections import defaultdict
@@ -37,6 +37,12 @@ class Environment:
     def provider(self, module: str) -> frozenset[str]:
         """The names of the layers that supply a top-level module."""
         return frozenset(self._providers.get(module, ()))
+
+    @cached_property
+    def startup_hooks(self) -> frozenset[str]:
+        """The names of the .pth files, which run when the interpreter starts."""
+        entries = os.listdir(self.path / self.site_packages)
+        return frozenset(entry.partition(".")[0] for entry in entries if entry.endswith(".pth"))
 
     @cached_property
     def _providers(self) -> Mapping[str, list[str]]:

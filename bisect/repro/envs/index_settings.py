@@ -1,6 +1,7 @@
 """Reads the index and certificate settings that the user made for uv or pip. uv's come first."""
 
 import configparser
+import functools
 import os
 import sys
 import tomllib
@@ -30,12 +31,17 @@ class IndexSettings:
     system_certificates: bool
     uv_cache: str | None
 
-    @property
+    @functools.cached_property
     def key(self) -> str:
         return digest([redact(url) for url in (*self.indexes, *self.find_links)], self.merged)
 
 
 def index_settings() -> IndexSettings:
+    return _read(os.getcwd(), tuple(os.environb.items()))
+
+
+@functools.lru_cache(maxsize=1)
+def _read(_folder: str, _variables: object) -> IndexSettings:
     uv, pip, variable = _uv_files(), _pip_settings(), os.environ.get
     declared = [entry for entry in uv.get("index", []) if isinstance(entry, dict) and not entry.get("explicit")]
     named = [(entry.get("default"), _with_login(f"{entry.get('name', '')}={entry.get('url')}")) for entry in declared]

@@ -1,5 +1,8 @@
 """Installs each package once, as a layer that every environment holding it shares, bytecode included."""
 
+import functools
+import os
+import re
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +11,7 @@ from pathlib import Path
 
 from repro import progress
 from repro.envs import cache, index, interpreters, torch_index
-from repro.envs.index_settings import index_settings
+from repro.envs.index_settings import index_settings, local_path
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.uv import UvFailed, run_uv
 from repro.errors import MachineTrouble, Untestable
@@ -33,7 +36,12 @@ def groups(lock: Lock) -> list[tuple[Pin, ...]]:
 def layer_path(pins: Sequence[Pin], target: Target) -> Path:
     main = next((pin for pin in pins if pin.name == "torch"), pins[0])
     key = cache.digest([(*pin.identity, _origin(pin)) for pin in pins], target.minor, target.platform)
-    return cache.area("layers") / (main.tree or f"{main.name}-{main.version}-{key}")
+    return cache.area("layers") / (main.tree or f"{main.name}-{main.version}-py{target.minor}-{key}")
+
+
+def has_layer(name: str, version: str, target: Target) -> bool:
+    """Whether some build of this release is installed for this Python."""
+    return any(cache.area("layers").glob(f"{name}-{version}[-+]*py{target.minor}-*"))
 
 
 def is_installed(lock: Lock) -> bool:
@@ -64,8 +72,21 @@ def target_options(target: Target) -> list[str]:
 
 
 def _origin(pin: Pin) -> str:
-    """Two indexes may hold different files under one name and version."""
-    return "" if pin.url else index_settings().key
+    """Two indexes may hold different files under one name and version, and a local path may change."""
+    if not pin.url:
+        return index_settings().key
+    path = local_path(pin.url)
+    return _last_change(path) if path else ""
+
+
+@functools.cache
+def _last_change(path: Path) -> str:
+    made_by_builds = re.compile(r"^(\..*|build|dist|__pycache__|.*\.egg-info)$")
+    files = [path]
+    for folder, folders, names in os.walk(path):
+        folders[:] = [name for name in folders if not made_by_builds.match(name)]
+        files += [Path(folder, name) for name in names]
+    return cache.digest(sorted((str(file), file.stat().st_mtime_ns) for file in files if file.is_file()))
 
 
 def _layer(pins: Sequence[Pin], target: Target) -> Path:

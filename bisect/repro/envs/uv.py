@@ -4,8 +4,10 @@ import functools
 import os
 import re
 import subprocess
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from repro.envs.index_settings import IndexSettings, index_settings
@@ -24,6 +26,7 @@ _INDEX = re.compile(
     r"|error decoding response|Failed to unzip|Failed to read from zip|invalid package format|[Ii]nvalid zip"
     r"|Network connectivity is disabled|network was disabled|returned a 403"
 )
+_stopping = threading.Event()
 _running: set[subprocess.Popen[str]] = set()
 
 
@@ -65,10 +68,16 @@ def run_uv(args: Sequence[str], *, stdin: str = "", cwd: Path | None = None, ind
     )
 
 
-def stop_all() -> None:
-    """Ends the uv processes that other threads are waiting for."""
-    for process in list(_running):
-        process.kill()
+@contextmanager
+def stopped() -> Iterator[None]:
+    """Ends the uv processes that other threads are waiting for, and any that they start inside the block."""
+    _stopping.set()
+    try:
+        for process in list(_running):
+            process.kill()
+        yield
+    finally:
+        _stopping.clear()
 
 
 @functools.cache
@@ -111,6 +120,8 @@ def _run(command: list[str], stdin: str, cwd: Path | None, environment: dict[str
         command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=environment, encoding="utf-8", errors="replace"
     ) as process:
         _running.add(process)
+        if _stopping.is_set():
+            process.kill()
         try:
             output, errors = process.communicate(stdin, timeout=LONGEST_SECONDS)
         except subprocess.TimeoutExpired:

@@ -95,7 +95,7 @@ def exceptions_in(log: str) -> list[Raised]:
             if not ignored:
                 shallow = cause if cause is None or len(cause.chain) < 20 else cause.chain[-1]
                 found.append(Raised(header[1], (header[2] or "").strip(), tuple(frames), shallow, rank))
-            open_message = not ignored
+            open_message = not ignored and ":" in line
             frames, cause, awaits_code, ignored = [], None, False, False
         elif open_message and (again := _ON_ITS_OWN.match(line)):
             found.append(Raised(again[1], (again[2] or "").strip(), rank=rank))

@@ -1,0 +1,81 @@
+"""What every axis offers a search, and what the axes that move one package share."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from repro.envs.anchor import Anchor, Attempt, Candidate
+from repro.envs.lock import Lock
+from repro.scenario.model import Scenario
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a point stands for."""
+
+    scenario: Scenario
+    lock: Lock
+    subject: str | None = None
+    """The package that a trial must prove to come from the lock."""
+
+
+class Axis(ABC):
+    """An ordered list of points, older first. A position is an index into `labels`."""
+
+    name: str
+    """release, commit, nightly, date or setting. It is also the word for one point."""
+    subject: str
+    """The package or the setting that varies."""
+    labels: Sequence[str]
+
+    @abstractmethod
+    def setup(self, position: int, attempt: Attempt = "kept") -> Setup:
+        """Raises Untestable. It may be called from several threads, and more than once."""
+
+    def shown(self, position: int) -> str:
+        """The point as a sentence names it."""
+        return self.labels[position]
+
+    def obstacle(self, position: int) -> str | None:
+        """Why the point cannot be tested, where that is known for free."""
+        return None
+
+    def cost(self, position: int) -> float:
+        """Roughly the seconds before the point's first trial can start. 0 for anything quick."""
+        return 0
+
+    def swapped(self, position: int, other: Lock) -> Setup | None:
+        """The point with another's companions. None on an axis that has no companions. Raises Untestable."""
+        return None
+
+    def as_of_today(self) -> "Axis | None":
+        """The same points with today's companions, if that could differ."""
+        return None
+
+
+class PackageAxis(Axis):
+    """Moves one package, and keeps the anchor's versions of the others."""
+
+    def __init__(self, scenario: Scenario, anchor: Anchor) -> None:
+        assert anchor.subject is not None
+        self.scenario = scenario
+        self.anchor = anchor
+        self.subject = anchor.subject
+
+    @abstractmethod
+    def candidate(self, position: int) -> Candidate:
+        """Raises Untestable."""
+
+    def setup(self, position: int, attempt: Attempt = "kept") -> Setup:
+        return Setup(self.scenario, self.anchor.lock(self.candidate(position), attempt), self.subject)
+
+    def swapped(self, position: int, other: Lock) -> Setup | None:
+        return Setup(self.scenario, self.anchor.swapped(self.candidate(position), other), self.subject)
+
+    def as_of_today(self) -> Axis | None:
+        if (anchor := self.anchor.as_of_today()) is None:
+            return None
+        today = copy.copy(self)
+        today.anchor = anchor
+        return today

@@ -1,0 +1,49 @@
+"""torch's nightly builds between two releases."""
+
+import re
+from datetime import UTC, datetime
+
+from repro.axes.axis import PackageAxis
+from repro.envs import torch_index
+from repro.envs.anchor import Anchor, Candidate
+from repro.envs.layers import has_layer, layer_of
+from repro.envs.lock import Pin
+from repro.envs.releases import Release
+from repro.scenario.model import Scenario
+
+_DOWNLOAD_SECONDS = 60
+
+
+class NightlyAxis(PackageAxis):
+    name = "nightly"
+
+    def __init__(self, scenario: Scenario, anchor: Anchor, before: Release, after: Release, part: str) -> None:
+        """`part` is that of PyTorch's index, such as nightly/cpu."""
+        super().__init__(scenario, anchor)
+        self.part = part
+        # main moves on to the next minor version when a release branches off, so patch releases have no nightlies.
+        self.builds = [
+            build
+            for build in torch_index.builds(self.subject, part)
+            if build.version.is_devrelease and build.wheels(anchor.target)
+            if before.version.release[:2] < build.version.release[:2] <= after.version.release[:2]
+        ]
+        self.labels = [build.version.public for build in self.builds]
+
+    def candidate(self, position: int) -> Candidate:
+        build = self.builds[position]
+        hashes = tuple(f"sha256:{file.sha256}" for file in build.wheels(self.anchor.target) if file.sha256)
+        day = re.fullmatch(r"(20\d\d)([01]\d)([0-3]\d)", str(build.version.dev))
+        date = datetime(int(day[1]), int(day[2]), int(day[3]), tzinfo=UTC) if day else None
+        return Candidate(str(build.version), date, pin=Pin(self.subject, str(build.version), hashes, index=self.part))
+
+    def cost(self, position: int) -> float:
+        return 0 if has_layer(self.subject, self.labels[position], self.anchor.target) else _DOWNLOAD_SECONDS
+
+    def commit(self, position: int) -> str | None:
+        """The commit that the build says it was made from."""
+        pin = self.candidate(position).pin
+        assert pin is not None
+        path = layer_of(pin, self.anchor.target) / self.subject / "version.py"
+        found = re.search(r"git_version\b[^=\n]*= *['\"]([0-9a-f]{40})", path.read_text()) if path.is_file() else None
+        return found[1] if found else None

@@ -1,0 +1,54 @@
+"""Chooses a Python where the scenario names none."""
+
+import sys
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from repro import progress
+from repro.envs import interpreters
+from repro.envs.lock import Target
+from repro.envs.releases import MINORS, Release
+from repro.envs.resolver import pinned_release
+from repro.scenario.model import Scenario
+
+_OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
+_OLDEST_BY_CHOICE = 8
+
+
+def python_for(scenario: Scenario, ends: Sequence[Release] = (), date: datetime | None = None) -> str:
+    """One that the ends and the pins have wheels for: an installed one if possible, and one of their time."""
+    if scenario.python:
+        return scenario.python
+    named = [*ends, *filter(None, map(pinned_release, scenario.requirements))]
+    oldest = min(filter(None, (date, *(release.date for release in ends))), default=None)
+    platform = interpreters.host_platform()
+
+    def fit(minor: str) -> tuple[int, int]:
+        target = Target(f"{minor}.99", platform)
+        return sum(not each.obstacle(target) for each in named), sum(bool(each.wheels(target)) for each in named)
+
+    def rank(minor: str) -> tuple[bool, bool, bool, int]:
+        number = int(minor.partition(".")[2])
+        # Compiled dependencies have wheels only for the Pythons that existed when they were released.
+        of_their_time = oldest is None or number <= _OLDEST_BY_CHOICE or _widely_supported(number) < oldest
+        is_installed = interpreters.installed(minor) is not None
+        return (
+            is_installed,
+            of_their_time and number >= _OLDEST_BY_CHOICE,
+            minor == _OWN,
+            number if of_their_time else -number,
+        )
+
+    existing = [minor for minor in MINORS if minor == _OWN or _widely_supported(int(minor[2:])) < datetime.now(UTC)]
+    best_fit = max(map(fit, existing))
+    fitting = [minor for minor in existing if fit(minor) == best_fit]
+    is_own = _OWN in fitting and rank(_OWN)[1]
+    chosen = _OWN if is_own else max(fitting, key=rank)
+    if chosen != _OWN:
+        progress.note(f"Using Python {chosen}, which suits these versions. --python names another.")
+    return chosen
+
+
+def _widely_supported(minor: int) -> datetime:
+    """A Python comes out each October, and most wheels follow by the new year."""
+    return datetime(2012 + minor, 1, 1, tzinfo=UTC)

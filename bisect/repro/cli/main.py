@@ -1,0 +1,59 @@
+"""The entry point. It imports only the command that was asked for, and turns every stop into a message."""
+
+import os
+import sys
+
+COMMANDS = {
+    "run": "Run a scenario or a script once, at one point.",
+    "bisect": "Find the first release, commit, date or setting that fails.",
+    "matrix": "Run scenarios across versions and settings, and print a grid.",
+    "bump": "Find which of a dependency bump's changes broke the project.",
+    "init": "Write a scenario, from a bug report if you have one.",
+    "report": "Render a run as Markdown or as an HTML page.",
+    "export": "Write a run's good and bad side as a reproducer.",
+    "replay": "Run an exported reproducer and check its failure.",
+    "shell": "Open a shell in a point's environment.",
+    "images": "List, lock, build, bootstrap or prune Docker images.",
+    "cache": "Show what takes the space, and prune it.",
+    "doctor": "Say what this machine can run, and how to get the rest.",
+}
+_HELP = """Usage: repro COMMAND [OPTIONS]
+
+  Names the release and the commit that broke an ML job, and what changed.
+
+Commands:
+{commands}
+
+`repro COMMAND --help` lists a command's options. To see it work:
+
+  repro bisect scenarios/gpt2_gloo.yaml"""
+
+
+def main() -> None:
+    status = run(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        try:  # noqa: SIM105 - contextlib would slow `--help` down.
+            stream.flush()
+        except OSError:
+            pass
+    os._exit(status)  # Everything is closed, and a download that nobody waits for must not hold up the exit.
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status of a command line."""
+    name = arguments[0] if arguments else ""
+    if name == "--version":
+        from repro import __version__
+
+        print(f"repro {__version__}")
+        return 0
+    if name in ("", "-h", "--help", "help"):
+        print(_HELP.format(commands="\n".join(f"  {word:<8}{text}" for word, text in COMMANDS.items())))
+        return 0 if name else 2
+    try:
+        from repro.cli.dispatch import dispatch
+
+        return dispatch(arguments, COMMANDS)
+    except KeyboardInterrupt:
+        print("\nInterrupted. The same command resumes.", file=sys.stderr)
+        return 130

@@ -1,0 +1,119 @@
+"""Appends to a run's journal, and offers the trials that earlier runs of the same scenario finished."""
+
+import os
+import threading
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from repro import progress
+from repro.envs import cache
+from repro.envs.lock import Lock
+from repro.journal.reading import NewerFormat, StoredJournal, earlier_journals
+from repro.journal.records import Start, TrialRecord, line_of
+from repro.journal.result import Command, Result, StageSummary, TrialSummary
+from repro.scenario.model import Scenario
+from repro.secrets import HIDDEN, is_secret, redact
+
+_MOST_EARLIER = 20
+_LONGEST_SCRIPT = 1 << 20
+
+
+class Journal:
+    def __init__(
+        self, command: Command, arguments: Sequence[str], scenarios: Sequence[Scenario], runner: str, fresh: bool
+    ) -> None:
+        first, now = scenarios[0], datetime.now(UTC)
+        group = cache.digest(first.folder.absolute(), first.name)
+        self._arguments = tuple(redact(argument, first.env) for argument in arguments)
+        self._earlier = [] if fresh else _readable(group)
+        self._base = stored_form(first)
+        self._locks: set[str] = set()
+        self._guard = threading.Lock()
+        self._descriptor: int | None = None
+        self.path = cache.area(f"journals/{group}") / f"{now:%Y%m%d-%H%M%S-%f}-{os.urandom(2).hex()}.jsonl"
+        forms = tuple(map(stored_form, scenarios))
+        self._start = Start(command, self._arguments, forms, runner, now.isoformat(), _script_text(first))
+
+    def earlier_trial(self, identifier: str) -> TrialRecord | None:
+        found = (journal.trial(identifier) for journal in self._earlier if journal.has_trial(identifier))
+        return next(filter(None, found), None)
+
+    def earlier_points(self, axis: str, subject: str) -> list[str]:
+        """The points that the same command tried before, in the order in which it did."""
+        own = _essential(self._arguments)
+        same = [journal for journal in self._earlier if _essential(journal.start.arguments) == own][:3]
+        tried = (trial for journal in reversed(same) for trial in journal.verdicts())
+        return list(dict.fromkeys(trial.point for trial in tried if (trial.axis, trial.subject) == (axis, subject)))
+
+    def changed_keys(self, scenario: Scenario) -> dict[str, Any]:
+        form = stored_form(scenario)
+        return {key: form.get(key) for key in {**self._base, **form} if form.get(key) != self._base.get(key)}
+
+    def add_trial(self, identifier: str, record: TrialRecord, lock: Lock | None) -> None:
+        if lock and lock.key not in self._locks:
+            self._append(line_of("lock", lock.key, lock))
+            self._locks.add(lock.key)
+        self._append(line_of("trial", identifier, record))
+
+    def add_verdict(self, summary: TrialSummary) -> None:
+        self._append(line_of("verdict", summary.id, summary))
+
+    def add_stage(self, stage: StageSummary) -> None:
+        """As a stage begins, so that a run that is interrupted can still show its points."""
+        self._append(line_of("stage", cache.digest(stage.axis, stage.subject, stage.find), stage))
+
+    def add_result(self, result: Result) -> None:
+        self._append(line_of("result", "", result))
+
+    def close(self) -> None:
+        with self._guard:
+            if self._descriptor is not None and self._descriptor >= 0:
+                os.close(self._descriptor)
+            self._descriptor = -1
+
+    def _append(self, line: bytes) -> None:
+        """The file appears with the first record, so a command that is refused leaves none."""
+        with self._guard, cache.disk_errors():
+            if self._descriptor is None:
+                self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+                line = line_of("start", "", self._start) + line
+            while line and self._descriptor >= 0:
+                line = line[os.write(self._descriptor, line) :]
+
+
+def stored_form(scenario: Scenario) -> dict[str, Any]:
+    """The keys that were given, as JSON, with secrets hidden."""
+
+    def hidden(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: hidden(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [hidden(item) for item in value]
+        return redact(value, scenario.env) if isinstance(value, str) else value
+
+    form: dict[str, Any] = hidden(scenario.model_dump(mode="json", exclude_unset=True))
+    if scenario.env:
+        form["env"] = {name: HIDDEN if is_secret(name) else value for name, value in form["env"].items()}
+    return form
+
+
+def _essential(arguments: Sequence[str]) -> list[str]:
+    return [argument for argument in arguments if argument not in ("--json", "--fresh")]
+
+
+def _readable(group: str) -> list[StoredJournal]:
+    journals = []
+    for journal in earlier_journals(group, _MOST_EARLIER):
+        if isinstance(journal, NewerFormat):
+            progress.note(f"{journal.cause} Its trials are not reused.")
+        else:
+            journals.append(journal)
+    return journals
+
+
+def _script_text(scenario: Scenario) -> str | None:
+    path = scenario.folder / (scenario.script or "")
+    if not path.is_file() or path.stat().st_size > _LONGEST_SCRIPT:
+        return None
+    return redact(path.read_text(encoding="utf-8-sig", errors="replace"), scenario.env)

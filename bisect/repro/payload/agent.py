@@ -1,0 +1,131 @@
+"""Takes requests as lines of JSON on stdin, forks a supervisor for each trial, and answers on stdout.
+
+The first request says what to import ahead, which makes this process a warm parent. When stdin closes, for whatever
+reason, every trial is ended and cleared away: that is how ranks die with the run even after `kill -9`.
+"""
+
+import json
+import os
+import select
+import signal
+import sys
+import traceback
+from contextlib import suppress
+from typing import Any, Dict, List, NamedTuple
+
+from . import processes, warmth
+from .trial import Supervisor
+
+
+class _Running(NamedTuple):
+    id: int
+    pid: int
+    chunks: List[bytes]
+
+
+class _Agent:
+    def __init__(self) -> None:
+        self.requests, self.replies = os.dup(0), os.dup(1)
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
+        self.running: Dict[int, _Running] = {}
+
+    def serve(self) -> None:
+        pending = b""
+        while True:
+            for descriptor in select.select([self.requests, *self.running], [], [])[0]:
+                data = os.read(descriptor, 1 << 20)
+                if descriptor != self.requests:
+                    self.collect(descriptor, data)
+                    continue
+                if not data:
+                    return
+                *lines, pending = (pending + data).split(b"\n")
+                for line in lines:
+                    self.handle(json.loads(line.decode()))
+
+    def handle(self, request: Dict[str, Any]) -> None:
+        if "cancel" in request:
+            for trial in self.running.values():
+                if trial.id == request["cancel"]:
+                    processes.send(trial.pid, signal.SIGTERM)
+        elif "import_ahead" in request:
+            self.reply(request["id"], json.dumps(_warm_up(request)).encode())
+        else:
+            reader, writer = os.pipe()
+            parent, pid = os.getpid(), os.fork()
+            if pid == 0:
+                for descriptor in (reader, self.requests, self.replies, *self.running):
+                    os.close(descriptor)
+                _supervise(dict(request, reply=writer), parent)
+            os.close(writer)
+            self.running[reader] = _Running(request["id"], pid, [])
+
+    def collect(self, descriptor: int, data: bytes) -> None:
+        self.running[descriptor].chunks.append(data)
+        if not data:
+            trial = self.running.pop(descriptor)
+            os.close(descriptor)
+            status = processes.exit_status(os.waitpid(trial.pid, 0)[1])
+            lost = json.dumps({"error": "its supervisor ended with status {}".format(status)}).encode()
+            self.reply(trial.id, lost if status else b"".join(trial.chunks))
+
+    def reply(self, identifier: int, body: bytes) -> None:
+        _write(self.replies, b'{"id": %d, "body": %s}\n' % (identifier, body))
+
+    def end_trials(self) -> None:
+        for descriptor, trial in self.running.items():
+            os.close(descriptor)
+            processes.send(trial.pid, signal.SIGTERM)
+        for trial in self.running.values():
+            os.waitpid(trial.pid, 0)
+        processes.end_all(None)
+
+
+def _warm_up(request: Dict[str, Any]) -> Dict[str, Any]:
+    modules = request["import_ahead"]
+    if request["workload"] is not None:
+        from .workload import main as workload
+
+        modules = workload.shared_modules(request["workload"]) + modules
+    answer = warmth.import_ahead(
+        [name for name in modules if name not in request["except"]], request["subject_modules"]
+    )
+    sys.stdout.flush()
+    return answer
+
+
+def _supervise(request: Dict[str, Any], parent: int) -> None:
+    try:
+        supervisor = Supervisor(request)
+        signal.signal(signal.SIGTERM, lambda *_: setattr(supervisor, "cancelled", True))
+        processes.on_parent_death(signal.SIGTERM)
+        supervisor.cancelled |= os.getppid() != parent
+        try:
+            body = supervisor.run()
+        except OSError as error:
+            body = {"error": str(error)}
+        _write(request["reply"], json.dumps(body).encode())
+        os._exit(0)
+    except BrokenPipeError:
+        pass
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+def _write(descriptor: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(descriptor, view) :]
+
+
+def main() -> None:
+    agent = _Agent()
+    processes.adopt_orphans()  # If a supervisor is killed, its ranks come here.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with suppress(BrokenPipeError, KeyboardInterrupt):
+        agent.serve()
+    agent.end_trials()
+    os._exit(0)

@@ -1,0 +1,42 @@
+"""Watches a trial's Python processes from inside: stacks on demand, and where the subject is imported from."""
+
+import faulthandler
+import os
+import sys
+from importlib.machinery import PathFinder
+
+# SIGURG, which programs without the probe ignore.
+STACK_SIGNAL = 16 if sys.platform == "darwin" else 23
+
+
+def start() -> None:
+    """Every process of a trial pays for this module's imports, so they are few."""
+    stacks = os.path.join(os.environ["REPRO_NOTES"], os.environ.get("REPRO_RANK", "0") + ".stacks")
+    try:
+        faulthandler.register(STACK_SIGNAL, os.open(stacks, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
+        faulthandler.enable()
+    except (OSError, RuntimeError, ValueError):  # Another user's process, or one with no stderr.
+        return
+    if not any(isinstance(finder, _OriginCheck) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _OriginCheck())
+    if os.environ.get("REPRO_RECORD_MODELS"):
+        from .recording import start_recording
+
+        start_recording()
+
+
+class _OriginCheck:
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name in os.environ.get("REPRO_SUBJECT_MODULES", "").split():
+            spec = PathFinder.find_spec(name)
+            origin = spec.origin if spec and spec.has_location else None
+            if origin and not _is_from(origin, os.environ["REPRO_SITE_PACKAGES"]):
+                from .notes import note
+
+                note("foreign", module=name, origin=origin)
+
+
+def _is_from(origin: str, site_packages: str) -> bool:
+    file = os.path.basename(origin)
+    relative = os.path.join(os.path.basename(os.path.dirname(origin)), file) if file.startswith("__init__.") else file
+    return os.path.realpath(origin) == os.path.realpath(os.path.join(site_packages, relative))

@@ -1,0 +1,67 @@
+"""A trial's own folder: a writable copy of the project, its temporary files and its notes."""
+
+import json
+import os
+import shutil
+import stat
+import tempfile
+from contextlib import suppress
+from typing import Any, Dict, List
+
+_MOST_NOTE_BYTES = 16 << 20
+
+
+class Scratch:
+    def __init__(self) -> None:
+        self.root = os.path.realpath(tempfile.mkdtemp(prefix="repro-"))
+        self.work, self.temporary, self.notes = (os.path.join(self.root, name) for name in ("work", "tmp", "notes"))
+        for folder in (self.work, self.temporary, self.notes):
+            os.mkdir(folder)
+
+    def copy_project(self, source: str, hidden: List[str]) -> None:
+        """`hidden` are the paths that would shadow the subject."""
+        for folder, folders, files in os.walk(source):
+            relative = os.path.relpath(folder, source)
+            for name in folders + files:
+                place = os.path.normpath(os.path.join(relative, name))
+                original, copy = os.path.join(folder, name), os.path.join(self.work, place)
+                if place in hidden:
+                    folders[:] = [other for other in folders if other != name]
+                elif os.path.islink(original):
+                    os.symlink(os.readlink(original), copy)
+                elif name in folders:
+                    os.mkdir(copy)
+                else:
+                    shutil.copyfile(original, copy)
+                    os.chmod(copy, os.stat(original).st_mode | stat.S_IWUSR)
+
+    def read_notes(self) -> List[Dict[str, Any]]:
+        """In order of time, with only the last record of each model."""
+        notes, budget = [], _MOST_NOTE_BYTES
+        for name in os.listdir(self.notes):
+            if name.endswith(".notes"):
+                text = self.read(name, budget)
+                budget -= len(text)
+                for line in text.splitlines():
+                    with suppress(ValueError):
+                        notes.append(json.loads(line))
+        notes = [note for note in notes if isinstance(note, dict) and {"kind", "rank", "at"} <= set(note)]
+        notes.sort(key=lambda note: float(note["at"]))
+        models = {note["label"]: note for note in notes if note["kind"] == "model"}
+        return [note for note in notes if note["kind"] != "model"] + list(models.values())
+
+    def read(self, name: str, limit: int) -> str:
+        try:
+            with open(os.path.join(self.notes, name), "rb") as file:
+                return file.read(max(limit, 0)).decode("utf-8", "replace")
+        except OSError:
+            return ""
+
+    def remove(self) -> None:
+        shutil.rmtree(self.root, ignore_errors=True)
+        for folder, folders, _ in os.walk(self.root):  # Only what the trial made read-only is left.
+            for name in folders:
+                if not os.path.islink(os.path.join(folder, name)):
+                    with suppress(OSError):
+                        os.chmod(os.path.join(folder, name), 0o700)
+        shutil.rmtree(self.root, ignore_errors=True)

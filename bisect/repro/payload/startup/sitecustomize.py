@@ -1,0 +1,6 @@
+"""Starts the probe in every Python process of a trial."""
+
+import os
+
+if os.environ.get("REPRO_NOTES"):
+    __import__("_repro_payload.probe").probe.start()

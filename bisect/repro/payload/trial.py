@@ -1,0 +1,149 @@
+"""Supervises one trial: its output, its time limit, and the end of all its processes."""
+
+import json
+import os
+import select
+import signal
+import time
+import traceback
+from typing import Any, Dict, List, Optional
+
+from . import probe, processes, ranks
+from .gauges import Gauges
+from .notes import SKIP_STATUS
+from .scratch import Scratch
+
+HEAD_BYTES = 8 << 10
+TAIL_BYTES = 24 << 10
+# How long the other ranks get to fail by themselves, after the first has.
+_GRACE_SECONDS = 3.0
+
+
+class _Log:
+    """The head and the tail of one pipe."""
+
+    def __init__(self) -> None:
+        self.reader, self.writer = os.pipe()
+        self.head = self.tail = b""
+        self.size = 0
+
+    def take(self) -> bool:
+        data = os.read(self.reader, 1 << 20)
+        self.size += len(data)
+        room = HEAD_BYTES - len(self.head)
+        self.head += data[:room]
+        self.tail = (self.tail + data[room:])[-TAIL_BYTES:]
+        return bool(data)
+
+    def text(self) -> str:
+        dropped = self.size - len(self.head) - len(self.tail)
+        gap = "\n[{:,} bytes left out]\n".format(dropped).encode() if dropped else b""
+        return (self.head + gap + self.tail).decode("utf-8", "replace")
+
+
+class Supervisor:
+    def __init__(self, request: Dict[str, Any]) -> None:
+        self.request = request
+        self.cancelled = False
+        self.endings: Dict[int, List[Any]] = {}
+
+    def run(self) -> Dict[str, Any]:
+        processes.adopt_orphans()
+        scratch = Scratch()
+        try:
+            if self.request["project"]:
+                scratch.copy_project(self.request["project"], self.request["hidden"])
+            if self.request["tests"]:
+                with open(os.path.join(scratch.notes, "hunted.json"), "w", encoding="utf-8") as file:
+                    json.dump(self.request["tests"], file)
+            return self._supervise(scratch)
+        finally:
+            scratch.remove()
+
+    def _supervise(self, scratch: Scratch) -> Dict[str, Any]:
+        logs = [(_Log(), _Log()) for _ in range(self.request["ranks"])]
+        gauges = Gauges(scratch.root)
+        reports, reporter = os.pipe()
+        started = time.monotonic()
+        launcher = os.fork()
+        if launcher == 0:
+            self._become_launcher(scratch, logs, reporter)
+        open_logs = {log.reader: log for pair in logs for log in pair}
+        for descriptor in (reporter, *(log.writer for log in open_logs.values())):
+            os.close(descriptor)
+        try:
+            timed_out = self._wait(launcher, reports, open_logs, gauges, started + self.request["timeout"])
+            seconds = time.monotonic() - started
+            for pid in processes.descendants()[:200] if timed_out else ():
+                processes.send(pid, probe.STACK_SIGNAL)
+                time.sleep(0.05)  # One at a time, or their stacks would mix.
+            gauges.sample()
+        finally:
+            processes.end_all(launcher)
+        drained_by = time.monotonic() + 1
+        while open_logs and time.monotonic() < drained_by:
+            self._read(open_logs, _readable(list(open_logs), 0.1))
+        results = []
+        for rank, (out, err) in enumerate(logs):
+            _, status, ended, peak = self.endings.get(rank, [rank, None, started + seconds, None])
+            texts = out.text(), err.text(), scratch.read("{}.stacks".format(rank), TAIL_BYTES)
+            stdout, stderr, stack = (text.replace(scratch.work + os.sep, "") for text in texts)
+            results.append({"rank": rank, "status": status, "ended": ended - started, "peak_memory": peak})
+            results[-1].update(stdout=stdout, stderr=stderr, stack=stack)
+        outcome = {"ranks": results, "seconds": seconds, "timed_out": timed_out, "notes": scratch.read_notes()}
+        return dict(outcome, cancelled=self.cancelled, machine=gauges.report())
+
+    def _wait(self, launcher: int, reports: int, open_logs: Dict[int, _Log], gauges: Gauges, deadline: float) -> bool:
+        """Whether time ran out."""
+        grace: Optional[float] = None
+        while len(self.endings) < self.request["ranks"] and not self.cancelled:
+            if time.monotonic() > (grace or deadline):
+                return grace is None
+            gauges.sample()
+            ready = _readable([reports, *open_logs], 0.05)
+            self._read(open_logs, ready)
+            if reports in ready:
+                lines = os.read(reports, 1 << 16).decode().splitlines()
+                self.endings.update((ending[0], ending) for ending in map(json.loads, lines))
+                if not lines:  # The launcher died, as when an import crashes.
+                    status = processes.exit_status(os.waitpid(launcher, 0)[1]) or 1
+                    first = min(set(range(self.request["ranks"])) - set(self.endings))
+                    self.endings[first] = [first, status, time.monotonic(), None]
+                    break
+            if grace is None and any(ending[1] for ending in self.endings.values()):
+                grace = time.monotonic() + _GRACE_SECONDS
+        return False
+
+    @staticmethod
+    def _read(open_logs: Dict[int, _Log], ready: List[int]) -> None:
+        for descriptor in ready:
+            if descriptor in open_logs and not open_logs[descriptor].take():
+                del open_logs[descriptor]
+
+    def _become_launcher(self, scratch: Scratch, logs: List[Any], reporter: int) -> None:
+        try:
+            os.setsid()
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            processes.on_parent_death(signal.SIGKILL)
+            for descriptor in (self.request["reply"], *(log.reader for pair in logs for log in pair)):
+                os.close(descriptor)
+            folder = os.path.normpath(os.path.join(scratch.work, self.request["workdir"]))
+            os.makedirs(folder, exist_ok=True)
+            os.chdir(folder)
+            variables = self.request["variables"]
+            os.environ.update({"TMPDIR": scratch.temporary, "REPRO_NOTES": scratch.notes, "PWD": folder}, **variables)
+            if self.request["private_home"] and "HOME" not in variables:
+                os.environ["HOME"] = scratch.temporary
+            ranks.launch(self.request, [(out.writer, err.writer) for out, err in logs], reporter)
+            os._exit(0)
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(SKIP_STATUS)
+
+
+def _readable(descriptors: List[int], seconds: float) -> List[int]:
+    poller = select.poll()
+    for descriptor in descriptors:
+        poller.register(descriptor, select.POLLIN)
+    return [descriptor for descriptor, _ in poller.poll(seconds * 1000)]

@@ -1,0 +1,64 @@
+"""What a trial reads besides its lock: the project, real weights and other hub files."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from repro.envs import cache
+from repro.errors import BadInput
+from repro.runners import hub
+from repro.runners.project import Project, project_of
+from repro.scenario.model import HubFiles, Scenario
+
+
+@dataclass(frozen=True)
+class Inputs:
+    project: Project | None
+    script: str | None
+    """The script, relative to the project's `workdir`."""
+    weights: Path | None
+    """The folder of the model's real weights."""
+    hub: tuple[Path, ...]
+    """The snapshots of the scenario's `hub` files."""
+    digest: str | None
+    """Changes when any of them does. None if that cannot be told."""
+
+
+def inputs_key(scenario: Scenario) -> str:
+    """Equal for scenarios that have the same inputs."""
+    model = scenario.model and (scenario.model.name, scenario.model.revision, scenario.reads_files)
+    return cache.digest(scenario.folder, scenario.project, scenario.script, model, scenario.hub)
+
+
+def inputs_of(scenario: Scenario) -> Inputs:
+    project = project_of(scenario) if not scenario.model or scenario.reads_files else None
+    weights = _weights(scenario)
+    snapshots = tuple(map(hub.fetch, scenario.hub))
+    folders = [_listing(folder) for folder in (weights, *snapshots) if folder]
+    digest = None if project and not project.digest else cache.digest(project and project.digest, folders)
+    return Inputs(project, _script(scenario, project) if project else None, weights, snapshots, digest)
+
+
+def _script(scenario: Scenario, project: Project) -> str | None:
+    if scenario.script is None:
+        return None
+    path = (scenario.folder / scenario.script).resolve()
+    if not path.is_relative_to(project.root):
+        raise BadInput(f"{scenario.script} is outside the project, {project.root}.", "Widen `project`, or remove it.")
+    return os.path.relpath(path, project.root / project.workdir)
+
+
+def _weights(scenario: Scenario) -> Path | None:
+    if not scenario.model or not scenario.model.name:
+        return None
+    folder = scenario.folder / Path(scenario.model.name).expanduser()
+    if not folder.is_dir():
+        return hub.fetch(HubFiles(name=scenario.model.name, revision=scenario.model.revision))
+    if not (folder / "config.json").is_file():
+        raise BadInput(f"{folder} has no config.json.", "Name a folder that save_pretrained wrote.")
+    return folder.resolve()
+
+
+def _listing(folder: Path) -> list[tuple[str, int, int]]:
+    files = sorted(file for file in folder.rglob("*") if file.is_file())
+    return [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]

@@ -1,0 +1,54 @@
+"""Cross-checks a flip whose two locks differ in more than the subject."""
+
+from repro.envs.lock import Lock
+from repro.errors import Untestable
+from repro.stages.ends import companion_finding
+from repro.stages.finding import Finding
+from repro.stages.stage import Stage
+from repro.stages.trials import Trial
+
+
+def cross_check(finding: Finding, good_end: int, bad_end: int) -> Finding:
+    """The finding as it is if the subject is the cause, and otherwise one that points to the companions."""
+    stage, flip, good, bad = finding.stage, finding.flip, finding.good, finding.bad
+    assert stage and flip and good and bad
+    passing, failing = (flip.after, flip.before) if good_end > bad_end else (flip.before, flip.after)
+    moved = _others(stage, good.setup.lock, bad.setup.lock)
+    if not moved:
+        return finding
+    old_with_new = _swap(stage, passing, good, bad, f"with the companions of {stage.axis.shown(failing)}")
+    if old_with_new and stage.judge(old_with_new).verdict == "bad":
+        return companion_finding(stage, good_end, bad_end, good, old_with_new)
+    is_cleared = old_with_new is not None and stage.judge(old_with_new).verdict == "good"
+    if old_with_new and is_cleared:
+        moved = _others(stage, old_with_new.setup.lock, bad.setup.lock)
+    if moved and (
+        new_with_old := _swap(stage, failing, bad, good, f"with the companions of {stage.axis.shown(passing)}")
+    ):
+        verdict = stage.judge(new_with_old).verdict
+        if verdict == "bad":
+            moved = [name for name in moved if name in _others(stage, good.setup.lock, new_with_old.setup.lock)]
+        elif verdict == "good" and set(moved) & set(_others(stage, new_with_old.setup.lock, bad.setup.lock)):
+            return companion_finding(stage, good_end, bad_end, new_with_old, bad)
+    if moved:
+        return finding.adding(
+            "swapped", f"{', '.join(moved)} moved too, and could not be tried apart from {stage.axis.subject}"
+        )
+    return finding.adding("swapped", "the other packages that moved are not the cause")
+
+
+def _others(stage: Stage, one: Lock, other: Lock) -> list[str]:
+    """The companions that differ. One that is only gone from `other` cannot be running there."""
+    if stage.axis.name == "setting":
+        return []
+    return [move.name for move in one.moves_to(other) if move.name != stage.axis.subject and move.after]
+
+
+def _swap(stage: Stage, position: int, own: Trial, other: Trial, label: str) -> Trial | None:
+    try:
+        setup = stage.axis.swapped(position, other.setup.lock)
+    except Untestable:
+        return None
+    if setup is None or setup.lock.key == own.setup.lock.key:
+        return None
+    return stage.run(setup, position, stage.start, label=label)

@@ -1,0 +1,286 @@
+"""Runs a run's trials: each at most once, from the journal where it can, and again when the machine is in trouble."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
+
+from repro import __version__, progress
+from repro.axes.axis import Setup
+from repro.envs import cache, uv
+from repro.errors import MachineTrouble, Untestable
+from repro.journal.records import TrialRecord
+from repro.journal.result import Result, TrialSummary
+from repro.journal.writing import Journal
+from repro.runners.inputs import Inputs, inputs_key, inputs_of
+from repro.runners.job import Cancelled, Job, Runner, Start
+from repro.runners.outcome import Outcome
+from repro.scenario.model import Scenario
+from repro.verdict.hunt import Judgement, Reading
+from repro.verdict.trouble import machine_trouble
+
+T = TypeVar("T")
+_TRIES_IN_TROUBLE = 3
+_NOT_INPUTS = {
+    "name",
+    "description",
+    "bisect",
+    "matrix",
+    "exclude",
+    "expect",
+    "metric",
+    "packages",
+    "python",
+    "project",
+}
+
+
+class OutOfTime(Exception):
+    """The run's time budget is spent."""
+
+
+@dataclass(frozen=True)
+class Options:
+    jobs: int | None = None
+    """How many trials run at once. By default, as many as are safe, but a search tries one point at a time."""
+    shortcuts: bool = True
+    confirm: int | None = None
+    """How often the good side must pass in all."""
+    every_point: bool = False
+    flaky: bool = False
+    confidence: float = 0.95
+    max_trials: int | None = None
+    max_seconds: float | None = None
+    """With `max_trials`, the budget of a flaky or metric search."""
+    deadline: float | None = None
+    """By time.monotonic(). After it, every trial raises OutOfTime."""
+
+
+class Spot(NamedTuple):
+    """Where a trial stands in the run."""
+
+    axis: str
+    subject: str
+    point: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    id: str
+    spot: Spot
+    job: Job | None
+    """None if the point could not be resolved."""
+    outcome: Outcome
+    reading: Reading
+    cached: bool = False
+
+    @property
+    def setup(self) -> Setup:
+        assert self.job is not None
+        return Setup(self.job.scenario, self.job.lock, self.job.subject)
+
+
+@dataclass
+class Trials:
+    """Every method may be called from any thread."""
+
+    runner: Runner
+    journal: Journal
+    options: Options = field(default_factory=Options)
+
+    def __post_init__(self) -> None:
+        self._guard = threading.Condition()
+        self._trials: dict[str, Future[Trial]] = {}
+        self._summaries: dict[str, TrialSummary] = {}
+        self._inputs: dict[str, Inputs] = {}
+        self._reading_inputs = threading.Lock()
+        self._cancels: list[threading.Event] = []
+        self._background: set[Future[object]] = set()
+        self._running = 0
+        self._closed = False
+        self._emulated = False
+        self._nonce = os.urandom(8).hex()
+        if self.options.deadline is not None:
+            timer = threading.Timer(self.options.deadline - time.monotonic(), self._cancel_all)
+            timer.daemon = True
+            timer.start()
+
+    def job(self, setup: Setup, start: Start = "warm", tests: Sequence[str] = (), record_models: bool = False) -> Job:
+        key = inputs_key(setup.scenario)
+        with self._reading_inputs:
+            if key not in self._inputs:
+                self._inputs[key] = inputs_of(setup.scenario)
+        if not self.options.shortcuts:
+            start, tests = "plain", ()
+        return Job(setup.scenario, setup.lock, self._inputs[key], setup.subject, start, tuple(tests), record_models)
+
+    def run(self, job: Job, spot: Spot, nth: int = 0, cancel: threading.Event | None = None) -> Trial:
+        """The job's nth trial. Asking for the same one again gives the same trial."""
+        identifier = self._identify(job, nth)
+        while True:
+            with self._guard:
+                is_first = identifier not in self._trials
+                promise = self._trials.setdefault(identifier, Future())
+            if not is_first:
+                with suppress(Cancelled):  # Whoever asked first lost interest, so it falls to this caller.
+                    return promise.result()
+                continue
+            try:
+                promise.set_result(self._obtain(identifier, job, spot, cancel or threading.Event()))
+                return promise.result()
+            except BaseException as error:
+                with self._guard:
+                    del self._trials[identifier]
+                promise.set_exception(error)
+                raise
+
+    def untestable(self, spot: Spot, reason: str) -> Trial:
+        """The record of a point for which there is no lock to run."""
+        outcome = Outcome(untestable=reason)
+        trial = Trial(cache.digest(spot, reason), spot, None, outcome, Reading(reason, ()))
+        self.journal.add_trial(trial.id, TrialRecord(*spot, None, outcome), None)
+        return trial
+
+    def is_recorded(self, job: Job, nth: int = 0) -> bool:
+        """Whether that trial would cost nothing."""
+        identifier = self._identify(job, nth)
+        return identifier in self._trials or self.journal.earlier_trial(identifier) is not None
+
+    def report(self, trial: Trial, judgement: Judgement) -> None:
+        """Puts a trial's verdict in the result and the journal. A later call for the same trial corrects it."""
+        verdict, reason = judgement.verdict, judgement.reason
+        summary = TrialSummary(trial.id, *trial.spot, verdict, reason, round(trial.outcome.seconds, 3), trial.cached)
+        with self._guard:
+            earlier, self._summaries[trial.id] = self._summaries.get(trial.id), summary
+        if earlier != summary:
+            self.journal.add_verdict(summary)
+        if earlier is None:
+            took = "reused" if trial.cached else f"{trial.outcome.seconds:.1f} s"
+            progress.note(f"{_named(trial.spot)}: {verdict} ({took})" + (f"  {reason}" if verdict != "good" else ""))
+
+    def finish(self, result: Result) -> Result:
+        """The result with the run's trials, after it is in the journal."""
+        with self._guard:
+            summaries = tuple(self._summaries.values())
+        result = replace(result, runner=self.runner.name, trials=summaries, emulated=self._emulated)
+        self.journal.add_result(result)
+        return result
+
+    def capacity(self, scenario: Scenario) -> int:
+        return self.options.jobs or self.runner.capacity(scenario)
+
+    def width(self, scenario: Scenario) -> int:
+        """How many points a search tries at once."""
+        return self.options.jobs or self.runner.width(scenario)
+
+    def spawn(self, call: Callable[[], T]) -> Future[T]:
+        """Starts a call in a thread that does not hold up Ctrl-C."""
+        promise: Future[T] = Future()
+
+        def keep() -> None:
+            try:
+                promise.set_result(call())
+            except BaseException as error:
+                promise.set_exception(error)
+
+        self._background.add(promise)  # type: ignore[arg-type]
+        promise.add_done_callback(self._background.discard)
+        threading.Thread(target=keep, daemon=True).start()
+        return promise
+
+    def together(self, calls: Iterable[Callable[[], T]]) -> list[T]:
+        """Starts all at once. Their trials still wait for a place, so scripts run one at a time."""
+        return [promise.result() for promise in [self.spawn(call) for call in calls]]
+
+    def close(self) -> None:
+        self._closed = True
+        self._cancel_all()
+        with uv.stopped():
+            self.runner.close()
+            wait(list(self._background), timeout=2)
+        self.journal.close()
+
+    def _identify(self, job: Job, nth: int) -> str:
+        """Rule: a verdict is reused only if all that went into it is the same."""
+        scenario = job.scenario.model_dump(mode="json", exclude=_NOT_INPUTS) | {"size": job.scenario.size}
+        place = self.runner.name, self.runner.identity(job.scenario)
+        way = job.subject, job.start, job.tests, job.record_models
+        return (
+            f"{cache.digest(__version__, scenario, job.lock.key, job.inputs.digest or self._nonce, place, way)}-{nth}"
+        )
+
+    def _obtain(self, identifier: str, job: Job, spot: Spot, cancel: threading.Event) -> Trial:
+        earlier = self.journal.earlier_trial(identifier)
+        # What could not be installed then may install now.
+        outcome = earlier.outcome if earlier and not earlier.outcome.untestable else self._attempt(job, spot, cancel)
+        record = TrialRecord(*spot, job.lock.key, outcome, self.journal.changed_keys(job.scenario))
+        self.journal.add_trial(identifier, record, job.lock)
+        self._emulated |= bool(outcome.noted("emulated"))
+        cached = earlier is not None and outcome is earlier.outcome
+        return Trial(identifier, spot, job, outcome, Reading.of(outcome, job.scenario), cached)
+
+    def _attempt(self, job: Job, spot: Spot, cancel: threading.Event) -> Outcome:
+        for tries_left in reversed(range(_TRIES_IN_TROUBLE)):
+            try:
+                self._check(cancel)
+                self.runner.prepare(job)
+            except Untestable as obstacle:
+                return Outcome(untestable=obstacle.cause)
+            try:
+                with self._place(job.scenario, cancel), progress.Activity(f"running {_named(spot)}"):
+                    outcome = self.runner.run(job, cancel)
+                failures = Reading.of(outcome, job.scenario).failures
+                if not (trouble := machine_trouble(outcome, failures, job.scenario)):
+                    return outcome
+                cause = f"In the trial of {_named(spot)}, {trouble}: {failures[0].summary}"
+                raise MachineTrouble(cause, "That is no verdict. Once it is put right, the same command resumes.")
+            except Untestable as obstacle:
+                return Outcome(untestable=obstacle.cause)
+            except Cancelled:
+                self._check(cancel)
+                raise
+            except MachineTrouble as error:
+                self._check(cancel)
+                if not tries_left:
+                    raise
+                progress.note(f"{error.cause} Trying again.")
+                cancel.wait(_TRIES_IN_TROUBLE - tries_left)
+        raise AssertionError("the last try returns or raises")
+
+    @contextmanager
+    def _place(self, scenario: Scenario, cancel: threading.Event) -> Iterator[None]:
+        capacity = 1 if scenario.metric else self.capacity(scenario)
+        with self._guard:
+            while self._running >= capacity:
+                self._guard.wait(0.2)
+                self._check(cancel)
+            self._check(cancel)
+            self._running += 1
+            self._cancels.append(cancel)
+        try:
+            yield
+        finally:
+            with self._guard:
+                self._running -= 1
+                self._cancels.remove(cancel)
+                self._guard.notify_all()
+
+    def _check(self, cancel: threading.Event) -> None:
+        if self.options.deadline is not None and time.monotonic() >= self.options.deadline:
+            raise OutOfTime
+        if cancel.is_set() or self._closed:
+            raise Cancelled
+
+    def _cancel_all(self) -> None:
+        with self._guard:
+            for cancel in self._cancels:
+                cancel.set()
+
+
+def _named(spot: Spot) -> str:
+    point = spot.point[:12] if spot.axis == "commit" else spot.point
+    return f"{spot.subject} {point}".strip()
