@@ -32,6 +32,8 @@ class Inputs:
             batch["attention_mask"] = torch.ones_like(batch["input_ids"])
         if "input_features" in batch and "input_features_mask" in self._accepted:
             batch["input_features_mask"] = torch.ones(size, max(batch["input_features"].shape[1:]), dtype=torch.long)
+        if "input_features" in batch and self._task == "ctc" and "attention_mask" in self._accepted:
+            batch["attention_mask"] = torch.ones(batch["input_features"].shape[:2], dtype=torch.long)
         if getattr(self._config, "is_encoder_decoder", False) and self._takes_decoder_tokens(labelled):
             batch["decoder_input_ids"] = self._tokens(key + "decoder", size)
         label_key = next((name for name in LABEL_KEYS if name in self._accepted), None)

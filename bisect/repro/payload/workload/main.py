@@ -1,5 +1,6 @@
 """The workload's entry points. Importing this module imports neither torch nor transformers."""
 
+import contextlib
 import os
 import socket
 import sys
@@ -71,11 +72,18 @@ def run_rank(spec: Dict[str, Any]) -> None:
 def _raised_here(error: Exception) -> bool:
     if isinstance(error, (MemoryError, OSError)) or "allocate" in str(error):
         return False
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    # A stand-in only passes on a call that the library made.
-    while frames[-1].f_code.co_name == "stand_in":
-        frames.pop()
-    return os.path.dirname(os.path.abspath(frames[-1].f_code.co_filename)) == _FOLDER
+    last = error.__traceback__
+    assert last is not None
+    # A stand-in only passes on a call that the library made, so the traceback is cut where that began.
+    while last.tb_next and not _only_stand_ins(last.tb_next):
+        last = last.tb_next
+    with contextlib.suppress(AttributeError):  # Python 3.6 cannot cut one.
+        last.tb_next = None
+    return os.path.dirname(os.path.abspath(last.tb_frame.f_code.co_filename)) == _FOLDER
+
+
+def _only_stand_ins(tail: Any) -> bool:
+    return all(frame.f_code.co_name == "stand_in" for frame, _ in traceback.walk_tb(tail))
 
 
 def _skip(reason: str) -> None:

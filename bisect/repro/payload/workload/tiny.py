@@ -22,7 +22,8 @@ _LIMITS = (
     (r"num_kv_shared_layers", 0),
     (r"num_experts_per_tok(en)?|moe_(top_?)?k|top_k_experts|num_selected_experts|experts_per_token", 2),
     (r"(.+_)?(n|num)_(local_|routed_)?experts", 4),
-    (r"(.+_)?num_(key_value|kv)_heads|n_head_kv|kv_n_heads", 2),
+    (r"num_(key_value|kv)_heads|n_head_kv|kv_n_heads", 2),
+    (r".+_num_(key_value|kv)_heads", _HEADS),
     (r"(.+_)?(attention_heads|(num|n)_heads?)|mamba_n_groups|n_groups", _HEADS),
     (r"qk_(rope|nope)_head_dim|rotary_dim", _WIDTH // _HEADS // 2),
     (r"(.+_)?(head_(dim|size)|d_head|dim_head|d_kv)|kv_channels|.+_lora_rank", _WIDTH // _HEADS),
@@ -33,6 +34,7 @@ _LIMITS = (
         _WIDTH,
     ),
     (r"(.+_)?vocab_size(_per_layer_input)?|n_words|n_token", _VOCABULARY),
+    (r"upsample_groups", _WIDTH),
     (r"max_source_positions", 64),
     (r"num_conv_pos_embeddings|mamba_d_state|(ssm_)?state_size", 16),
     (r"(mamba_)?chunk_size", 16),
@@ -68,7 +70,7 @@ def tiny_sizes(classes: Classes) -> Dict[str, Any]:
 def fit_task(config: Any, task: str, overrides: Dict[str, Any]) -> None:
     """Fills in what a head needs and a default config leaves out."""
     text = getattr(config, "text_config", None) or config
-    if task in ("classification", "seq2seq") and getattr(text, "pad_token_id", None) is None:
+    if task in ("classification", "seq2seq", "masked-lm") and getattr(text, "pad_token_id", None) is None:
         text.pad_token_id = 0
     if task == "seq2seq" and getattr(config, "decoder_start_token_id", None) is None:
         config.decoder_start_token_id = text.pad_token_id
@@ -155,6 +157,8 @@ def _part_values(part: Any, full_width: bool) -> Dict[str, Any]:
     smaller = _smaller(part, full_width)
     values.update((key, smaller[key]) for key in list(values) if key in smaller)
     values.update(_shrunk(type(part), part, full_width))
+    if "out_indices" in values:  # They count layers, which therefore stay.
+        values.update((key, value) for key, value in vars(part).items() if re.fullmatch(_LAYER_KEYS, key))
     if getattr(part, "model_type", ""):
         values["model_type"] = part.model_type
     return values
@@ -177,6 +181,10 @@ def _smaller(config: Any, full_width: bool) -> Dict[str, Any]:
             smaller[key] = [_VOCABULARY // 4, _VOCABULARY // 2]
         elif key == "conv_dim" and isinstance(value, (list, tuple)) and not full_width:
             smaller[key] = [32] * len(value)
+        elif key in ("attn_layer_period", "attn_layer_offset", "expert_layer_period") and type(value) is int:
+            smaller[key] = min(value, _LAYERS - key.endswith("offset"))
+        elif key == "axial_pos_embds_dim" and not full_width:
+            smaller[key] = [_WIDTH // 2] * 2
         elif value is None and key in _UNSET_BUT_NEEDED:
             smaller[key] = limit
         elif type(value) is not int or limit is None or (is_depth and (indexed or staged)):
@@ -184,6 +192,8 @@ def _smaller(config: Any, full_width: bool) -> Dict[str, Any]:
         elif value > limit and (is_depth or limit == _VOCABULARY or not (staged or full_width)):
             smaller[key] = limit
     _keep_ratios(present, smaller)
+    if "coordinate_size" in present:  # Boxes are embedded in parts that add up to the width.
+        smaller.pop("hidden_size", None)
     if (
         "mrope_section" in str((present.get("rope_parameters"), getattr(config, "ignore_keys_at_rope_validation", "")))
         and "hidden_size" in smaller
@@ -218,6 +228,10 @@ def _keep_ratios(present: Dict[str, Any], smaller: Dict[str, Any]) -> None:
         expand = present.get("mamba_expand") or present.get("expand")
         if expand and count in smaller and "hidden_size" in smaller and type(present.get(size)) is int:
             smaller[size] = int(expand * now["hidden_size"]) // now[count]
+    if present.get("num_key_value_heads", 0) is None and heads in smaller:
+        smaller["num_key_value_heads"] = now[heads]
+    if present.get("head_dim", 0) is None and heads in smaller and "hidden_size" in smaller:
+        smaller["head_dim"] = now["hidden_size"] // now[heads]
     if "attention_types" in present and "num_layers" in smaller:
         smaller["attention_types"] = [[present["attention_types"][0][0], 1]]
 

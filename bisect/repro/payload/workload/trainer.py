@@ -8,7 +8,7 @@ from typing import Any, Dict, List
 import transformers
 
 from .devices import autocast
-from .group import Group
+from .group import Group, join
 from .inputs import LABEL_KEYS
 from .job import Examples, Job
 from .spec import Spec
@@ -52,6 +52,8 @@ def training_arguments(spec: Spec, group: Group) -> Any:
     unknown = [key for key in needed if _spelled(key, accepted) not in accepted]
     if unknown:
         raise CannotTest("TrainingArguments has no {} in this release".format(unknown[0]))
+    if on_cpu and spec.strategy == "ddp" and "ddp_backend" not in accepted:
+        join("gloo")  # These releases start only MPI or oneCCL on the CPU, but use a group that is there.
     arguments = transformers.TrainingArguments(**{key: value for key, value in values.items() if key in accepted})
     arguments.device  # noqa: B018  Old releases set their devices up on first use.
     if spec.strategy == "data_parallel":
