@@ -3,6 +3,7 @@
 It exits with 0 if every rank passes, 125 if the side cannot be tested here, and 1 otherwise.
 """
 
+import glob
 import importlib
 import json
 import os
@@ -31,7 +32,7 @@ def main(arguments: List[str]) -> int:
         side = json.load(file)["sides"][name]
     job = side["job"]
     if arguments[1:] == ["--rank"]:
-        importlib.import_module("builtin.workload.main").run_rank(job["workload"])
+        importlib.import_module("builtin.workload.main").run_rank(with_weights(job["workload"]))
         return 0
     with tempfile.TemporaryDirectory() as scratch:
         project = os.path.join(scratch, "project")
@@ -39,7 +40,7 @@ def main(arguments: List[str]) -> int:
             shutil.copytree(os.path.join(HERE, "project"), project)
         workdir = os.path.join(project, job["workdir"])
         os.makedirs(workdir, exist_ok=True)
-        statuses = run_ranks(command_of(name, job), workdir, variables_of(name, job), job)
+        statuses = run_ranks(command_of(name, job), workdir, variables_of(name, job, scratch), job)
     if SKIP_STATUS in statuses:
         status, words = SKIP_STATUS, "could not be tested"
     elif any(statuses):
@@ -59,7 +60,19 @@ def command_of(name: str, job: Dict[str, Any]) -> List[str]:
     return [sys.executable, *job["script"]] if job["script"] else list(job["command"])
 
 
-def variables_of(name: str, job: Dict[str, Any]) -> Dict[str, str]:
+def with_weights(workload: Dict[str, Any]) -> Dict[str, Any]:
+    model = workload["model"]
+    if model["name"] and os.path.isdir(os.path.join(HERE, model["name"])):
+        model["path"] = os.path.join(HERE, model["name"])
+    elif model["revision"]:
+        hub = importlib.import_module("huggingface_hub")
+        model["path"] = hub.snapshot_download(model["name"], revision=model["revision"])
+    else:
+        model["path"] = model["name"]
+    return workload
+
+
+def variables_of(name: str, job: Dict[str, Any], scratch: str) -> Dict[str, str]:
     variables = dict(os.environ, PYTHONUNBUFFERED="1", PYTHONNOUSERSITE="1")
     if job["distributed"]:
         with socket.socket() as listener:
@@ -70,7 +83,9 @@ def variables_of(name: str, job: Dict[str, Any]) -> Dict[str, str]:
         variables.setdefault("OMP_NUM_THREADS", "1")
     variables.update(job["env"])
     variables["PATH"] = os.path.dirname(sys.executable) + os.pathsep + variables.get("PATH", os.defpath)
-    built = os.path.join(HERE, "built", name)
+    built = os.path.join(scratch, "built")
+    for archive in glob.glob(os.path.join(glob.escape(HERE), "built", name, "*.zip")):
+        shutil.unpack_archive(archive, built)
     paths = [built if os.path.isdir(built) else "", job["env"].get("PYTHONPATH", "")]
     variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     return variables

@@ -1,0 +1,89 @@
+"""Describes one side of a run for the reproducer: its scenario, its lock and what run.py starts."""
+
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from repro.envs.lock import Lock
+from repro.errors import BadInput
+from repro.journal.records import TrialRecord
+from repro.reports.export.locks import is_built_here
+from repro.reports.stored import StoredRun, label_of
+from repro.scenario.model import Scenario
+from repro.scenario.reader import validate
+from repro.scenario.values import size_label
+from repro.secrets import HIDDEN
+from repro.stages.reproducer import Side
+
+
+@dataclass(frozen=True)
+class Exported:
+    record: TrialRecord
+    lock: Lock
+    scenario: Scenario
+    """As it ran, except that its secret variables are left to the host."""
+
+    @classmethod
+    def of(cls, run: StoredRun, record: TrialRecord) -> "Exported":
+        lock = run.lock_of(record)
+        if lock is None:
+            raise BadInput(f"The journal has no lock for {label_of(record)}.", "Repeat the run, and then export it.")
+        form = run.scenario_of(record)
+        if secret := [name for name, value in form.get("env", {}).items() if HIDDEN in value]:
+            form["env"] = {name: value for name, value in form["env"].items() if name not in secret}
+            form["pass_env"] = [*form.get("pass_env", ()), *secret]
+        form["folder"] = Path(form.get("folder", "."))
+        return cls(record, lock, validate(form, lambda _: "The run's files have moved"))
+
+    @property
+    def local_weights(self) -> Path | None:
+        name = self.scenario.model.name if self.scenario.model else None
+        folder = self.scenario.folder / Path(name).expanduser() if name else None
+        return folder if folder and folder.is_dir() else None
+
+    @property
+    def docker_options(self) -> str:
+        scenario, options = self.scenario, ["--rm", "--init"]
+        options += ["--shm-size", size_label(scenario.shm_size or 1 << 30)]
+        if scenario.memory:
+            options += ["--memory", size_label(scenario.memory), "--memory-swap", size_label(scenario.memory)]
+        options += ["--cpus", f"{scenario.cpus:g}"] if scenario.cpus else []
+        options += ["--network", "none"] if scenario.network is False else []
+        if scenario.gpu_count and not self.record.outcome.noted("emulated"):
+            options += ["--gpus", str(scenario.gpu_count)]
+        return shlex.join([*options, *(word for name in scenario.pass_env for word in ("-e", name))])
+
+    def side(self, changed: dict[str, Any], workdir: str, script: str | None, red_tests: list[str]) -> Side:
+        scenario, lock, record = self.scenario, self.lock, self.record
+        variables = dict(scenario.env)
+        if red_tests:
+            skipped = shlex.join(f"--deselect={test}" for test in red_tests)
+            variables["PYTEST_ADDOPTS"] = f"{variables.get('PYTEST_ADDOPTS', '')} {skipped}".strip()
+        workload = scenario.workload_spec() if scenario.model else None
+        if workload and self.local_weights:
+            workload["model"]["name"] = "weights"
+        job = {
+            "workload": workload,
+            "script": script and [os.path.normpath(script), *scenario.args],
+            "command": scenario.command,
+            "ranks": scenario.ranks,
+            "distributed": scenario.ranks > 1 or scenario.strategy in ("ddp", "fsdp"),
+            "timeout": scenario.timeout,
+            "workdir": workdir,
+            "env": variables,
+        }
+        return Side(
+            label=label_of(record),
+            axis=record.axis,
+            subject=record.subject,
+            point=record.point,
+            python=lock.target.python,
+            platform=lock.target.platform,
+            changed=changed,
+            needs={pin.name: pin.needs for pin in lock.pins if pin.needs},
+            torch_index={pin.name: pin.index for pin in lock.pins if pin.index},
+            built={pin.name: pin.version for pin in lock.pins if is_built_here(pin)},
+            job=job,
+        )

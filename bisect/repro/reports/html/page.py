@@ -1,0 +1,56 @@
+"""Fills the page's template from a run."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from repro import __version__
+from repro.explain.changes import grouped
+from repro.reports import bump
+from repro.reports.cells import grids_of
+from repro.reports.html.plots import plots_of
+from repro.reports.html.strips import tiles_of
+from repro.reports.html.trials import logs_of, trial_rows
+from repro.reports.public import public
+from repro.reports.rows import rows_of
+from repro.reports.stored import StoredRun, label_of, scenario_yaml, short_point
+
+_MOST_CHANGES = 300
+
+
+def render(run: StoredRun) -> str:
+    result, start = run.result, run.journal.start
+    templates = Environment(
+        loader=PackageLoader("repro.reports.html"),
+        autoescape=True,
+        finalize=_public,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["short"] = short_point
+    headline, _, bump_text = bump.terminal(run.bump).partition("\n\n") if run.bump else (result.headline, "", "")
+    return templates.get_template("page.html").render(
+        run=run,
+        result=result,
+        start=start,
+        version=__version__,
+        headline=headline.strip(),
+        bump_text=bump_text.rstrip(),
+        rows=[] if run.bump else rows_of(result, most_changes=3),
+        stages=[(stage, tiles_of(stage, result.trials), plots_of(stage, result.trials)) for stage in result.stages],
+        grids=grids_of(result.cells),
+        changes=grouped(result.changes)[:_MOST_CHANGES],
+        sides=[(name, label_of(side), logs_of(side.outcome), run.lock_of(side)) for name, side in run.sides.items()][
+            ::-1
+        ],
+        trials=trial_rows(run),
+        numbers={trial.id: number for number, trial in enumerate(result.trials, 1)},
+        scenarios=[scenario_yaml(form) for form in start.scenarios],
+    )
+
+
+def _public(value: Any) -> Any:
+    """Every value passes here on its way into the page. Markup is the template's own."""
+    return public(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,0 +1,135 @@
+"""A run as Markdown, ready to paste as the reply to a bug report."""
+
+from collections.abc import Iterator
+
+from repro.journal.result import Cell, Evidence, Result
+from repro.reports import bump, markup
+from repro.reports.cells import grids_of
+from repro.reports.public import public
+from repro.reports.rows import rows_of
+from repro.reports.stored import StoredRun, label_of, scenario_yaml, short_point
+from repro.verdict.failure import Failure
+
+# GitHub refuses a comment of more than 65,536 characters, which it may count in UTF-16.
+LIMIT = 65_000
+_MOST_LINES = 60
+_MOST_TRIALS = 60
+_MOST_CELLS = 400
+_CUT = "*Some of this report was left out to fit a comment. `repro report --html` has it all.*"
+_SIGNS = {"passed": "\u2713 passes", "failed": "\u2717 **fails**", "skipped": "? skipped"}
+
+
+def render(run: StoredRun) -> str:
+    room, kept, is_cut = LIMIT - len(_CUT), [], False
+    for block in _blocks(run):
+        size = len(block.encode("utf-16-le")) // 2 + 2
+        if size <= room:
+            room -= size
+            kept.append(block)
+        else:
+            is_cut = True
+    return "\n\n".join([*kept, _CUT] if is_cut else kept) + "\n"
+
+
+def _blocks(run: StoredRun) -> Iterator[str]:
+    result = run.result
+    if run.bump:
+        yield public(bump.markdown(run.bump, LIMIT // 2)).strip()
+    else:
+        yield f"### {_words(result.headline)}"
+        yield from _grids(result)
+        if rows := rows_of(result):
+            yield "\n".join(_row(row, run.pull_request) for row in rows)
+        for hunk in result.commit.hunks if result.commit else ():
+            yield f"{_code(hunk.file)}\n\n{_fenced(hunk.text, 'diff')}"
+        if output := result.output or _traceback(result.failure):
+            yield markup.folded("Output" if result.output else "Traceback", _fenced(output, keep_end=True))
+    yield from _reproduction(run)
+    if result.trials:
+        yield markup.folded(f"{len(result.trials)} trial{'s' * (len(result.trials) != 1)}", _trials(result))
+
+
+def _row(row: Evidence, link: str | None) -> str:
+    lines = row.text.splitlines()[:_MOST_LINES] or [""]
+    quote = _code if row.label in ("failure", "changed", "pin") else _words
+    shown = [f"<{link}>" if line == link else quote(line) for line in lines]
+    if row.label == "commit":
+        shown[1:2] = map(_code, lines[1:2])
+    label = f"- **{_words(row.label.capitalize())}:**"
+    if row.label == "pin":
+        return f"{label} {shown[0]} avoids it"
+    return f"{label} {shown[0]}" if len(shown) == 1 else "\n  - ".join([label, *shown])
+
+
+def _grids(result: Result) -> Iterator[str]:
+    grids = grids_of(result.cells[:_MOST_CELLS])
+    for grid in grids:
+        columns = [_words(f"{grid.column_key} {column}") if grid.column_key else "result" for column in grid.columns]
+        rows = [[*map(_words, head), *map(_cell, cells)] for head, cells in grid.rows]
+        title = f"**{_words(grid.scenario)}**\n\n" if len(grids) > 1 else ""
+        yield title + markup.table([*map(_words, grid.row_keys), *columns], rows)
+        if grid.reasons:
+            yield "\n".join(f"- {_cell(cell)}: {_code(cell.reason)}" for cell in grid.reasons[:_MOST_LINES])
+    if len(result.cells) > _MOST_CELLS:
+        yield f"The first {_MOST_CELLS} of {len(result.cells)} cells are shown."
+
+
+def _cell(cell: Cell | None) -> str:
+    return "" if cell is None else _SIGNS[cell.status] + (f" ({cell.group})" if cell.group else "")
+
+
+def _traceback(failure: Failure | None) -> str:
+    if failure is None or not failure.frames:
+        return ""
+    lines = []
+    for frame in failure.frames:
+        lines += [
+            f'File "{frame.file}", line {frame.line}, in {frame.function}',
+            *[f"  {frame.code}"] * bool(frame.code),
+        ]
+    return "\n".join([*lines, f"{failure.type}: {failure.message}".strip(": ")])
+
+
+def _reproduction(run: StoredRun) -> Iterator[str]:
+    steps = [f"# {' '.join(step.label.split())}\n{step.command}" for step in run.result.next_steps]
+    commands = [run.command, *(step for step in steps if not step.endswith(f"\n{run.command}"))]
+    yield "**To reproduce**\n\n" + _fenced("\n\n".join(commands), "sh")
+    parts = [_fenced(scenario_yaml(form), "yaml", most=200) for form in run.journal.start.scenarios[:5]]
+    if script := run.journal.start.script:
+        parts.append(_fenced(script, "python", most=300))
+    yield markup.folded("The scenario and its script" if script else "The scenario", "\n\n".join(parts))
+    for name, record in run.sides.items():
+        if lock := run.lock_of(record):
+            head = f"# {label_of(record)}, Python {lock.target.python}, {lock.target.platform}"
+            pins = (f"{pin}  # built from source" if pin.tree else str(pin) for pin in lock.pins)
+            yield markup.folded(f"The {name} side's packages", _fenced("\n".join([head, *pins]), most=400))
+
+
+def _trials(result: Result) -> str:
+    """Repeats of one trial share a row."""
+    counts: dict[tuple[str, str, str], int] = {}
+    for trial in result.trials:
+        key = (f"{trial.subject} {short_point(trial.point)}", trial.verdict, trial.reason * (trial.verdict != "good"))
+        counts[key] = counts.get(key, 0) + 1
+    rows = [
+        [_words(point), verdict, str(count), _code(reason[:160]) if reason else ""]
+        for (point, verdict, reason), count in list(counts.items())[:_MOST_TRIALS]
+    ]
+    more = f"\n\nand {len(counts) - _MOST_TRIALS} more" if len(counts) > _MOST_TRIALS else ""
+    return markup.table(["point", "verdict", "runs", "reason"], rows) + more
+
+
+def _code(text: str) -> str:
+    return markup.code(public(text))
+
+
+def _words(text: str) -> str:
+    return markup.words(public(text))
+
+
+def _fenced(text: str, language: str = "text", most: int = _MOST_LINES, keep_end: bool = False) -> str:
+    lines = [line[:2000] for line in public(text).strip("\n").split("\n")]
+    if len(lines) > most:
+        gap = f"... {len(lines) - most} more lines"
+        lines = [gap, *lines[-most:]] if keep_end else [*lines[:most], gap]
+    return markup.fenced("\n".join(lines), language)
