@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -31,7 +32,9 @@ SETUP = "from setuptools import setup\n{}\nsetup(name='demo', version='1', packa
 
 def laid_out(repository, python, commit="HEAD", name="demo"):
     mirror = Mirror.open(str(repository.path))
-    return Layouts(mirror, name, python).of(commit_at(mirror, commit))
+    layouts, commit = Layouts(mirror, name, python), commit_at(mirror, commit)
+    pin = layouts.pin(commit)
+    return SimpleNamespace(pin=pin, scope=layouts.scope(commit), layer=cache.area("layers") / pin.tree)
 
 
 def value_in(layer, python):

@@ -6,7 +6,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -25,7 +25,7 @@ from repro.envs.interpreters import Interpreter
 from repro.envs.lock import Pin
 from repro.errors import Untestable
 
-_PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _NAME = re.compile(r"""(?<![\w.-])(?:dist-|package_)?name[ \t]{0,9}=[ \t]{0,9}["']?([\w.-]{1,200})""", re.I)
 _PROSE = re.compile(
     r"(?:readme|changes|changelog|history|news|licen[cs]e|authors|contributing)\b.*|.*\.(?:md|rst)", re.I
@@ -52,47 +52,69 @@ class Scope:
         return self.is_built and not path.startswith(_NOT_BUILT_FROM) and not _PROSE.fullmatch(path.rpartition("/")[2])
 
 
-@dataclass(frozen=True)
-class Laid:
-    pin: Pin
-    scope: Scope
-
-    @property
-    def layer(self) -> Path:
-        return cache.area("layers") / str(self.pin.tree)
-
-
 class Layouts:
     """Lays out one package's commits. Commits whose packages are the same get the same layer."""
 
     def __init__(self, mirror: Mirror, name: str, python: Interpreter) -> None:
         self.mirror = mirror
-        self.name = canonicalize_name(name)
+        self.name: str = canonicalize_name(name)
         self.python = python
-        self._failures: dict[str, Untestable] = {}
+        self._failures: dict[str, str] = {}
 
-    def of(self, commit: Commit) -> Laid:
+    def pin(self, commit: Commit) -> Pin:
         """Raises Untestable for a commit that does not hold the package, or does not build."""
-        kept = cache.area("layouts") / cache.digest(commit.hash, self.name, self.python.target, __version__)
+        kept = self._kept(commit, "layer")
         with cache.exclusive(kept):
             if commit.hash in self._failures:
-                raise self._failures[commit.hash]
+                raise Untestable(self._failures[commit.hash])
             if kept.is_file():
-                version, tree, folders, files, is_built = json.loads(kept.read_bytes())
-                laid = Laid(Pin(self.name, version, tree=tree), Scope(tuple(folders), frozenset(files), is_built))
-                if laid.layer.is_dir():
-                    return laid
+                version, tree = json.loads(kept.read_bytes())
+                if (cache.area("layers") / tree).is_dir():
+                    return Pin(self.name, version, tree=tree)
             try:
-                laid = self._lay_out(commit)
+                folder, project, recipe = self._read(commit)
+                pin = self._link(project.tree, recipe) if recipe else built(self.mirror, commit, folder, self.python)
+                self._check_name(pin.name)
             except Untestable as error:
-                self._failures[commit.hash] = error
+                self._failures[commit.hash] = error.cause
                 raise
-            scope = laid.scope
-            fields = laid.pin.version, laid.pin.tree, scope.folders, sorted(scope.files), scope.is_built
-            cache.write_whole(kept, json.dumps(fields))
-            return laid
+            cache.write_whole(kept, json.dumps([pin.version, pin.tree]))
+            return pin
 
-    def _lay_out(self, commit: Commit) -> Laid:
+    def are_alike(self, one: Commit, other: Commit) -> bool:
+        """Whether they hold the same package. A version that only counts the commits since a tag may differ."""
+
+        def contents(commit: Commit) -> tuple[str, str] | None:
+            try:
+                pin = self.pin(commit)
+            except Untestable:
+                return None
+            return re.sub(r"\.dev\d+\+g\w+$", "", pin.version), str(pin.tree).rpartition("-")[2]
+
+        return contents(one) == contents(other)
+
+    def was_laid_out(self, commit: Commit) -> bool:
+        return self._kept(commit, "layer").is_file()
+
+    def scope(self, commit: Commit) -> Scope:
+        """It costs no build."""
+        kept = self._kept(commit, "scope")
+        if kept.is_file():
+            folders, files, is_built = json.loads(kept.read_bytes())
+            return Scope(tuple(folders), frozenset(files), is_built)
+        try:
+            folder, project, recipe = self._read(commit)
+        except Untestable:
+            return Scope()
+        scope = _scope(folder, recipe, project.consulted) if recipe else Scope(is_built=True)
+        cache.write_whole(kept, json.dumps([scope.folders, sorted(scope.files), scope.is_built]))
+        return scope
+
+    def _kept(self, commit: Commit, what: str) -> Path:
+        return cache.area("layouts") / cache.digest(commit.hash, self.name, self.python.target, __version__, what)
+
+    def _read(self, commit: Commit) -> tuple[str, Project, Recipe | None]:
+        """The project's folder, the project, and its recipe unless it needs a build."""
         whole = Tree.at(self.mirror, commit.hash)
         folder = project_folder(whole, self.name)
         describe = ("describe", "--tags", "--long", "--abbrev=9", "--match", "*[0-9]*", commit.hash)
@@ -100,11 +122,9 @@ class Layouts:
         try:
             recipe = recipe_of(project, self.python)
         except NeedsBuild:
-            pin = built(self.mirror, commit, folder, self.python)
-            self._check_name(pin.name)
-            return Laid(pin, Scope(is_built=True))
+            return folder, project, None
         self._check_name(recipe.metadata.name)
-        return Laid(self._link(project.tree, recipe), _scope(folder, recipe, project.consulted))
+        return folder, project, recipe
 
     def _check_name(self, found: str) -> None:
         if canonicalize_name(found) != self.name:
@@ -114,7 +134,8 @@ class Layouts:
         files = {path: tree.files[source] for path, source in recipe.files.items()}
         about = {f"{recipe.metadata.folder}/{name}": text for name, text in recipe.metadata.files().items()}
         version = recipe.metadata.folder.removesuffix(".dist-info").partition("-")[2]
-        pin = Pin(self.name, version, tree=f"{self.name}-{version}-{cache.digest(files, about)}")
+        contents = cache.digest(files, replace(recipe.metadata, version="0").files())
+        pin = Pin(self.name, version, tree=f"{self.name}-{version}-{contents}")
 
         def fill(draft: Path) -> None:
             link_files(self.mirror, files, draft)
@@ -130,24 +151,28 @@ class Layouts:
         return pin
 
 
+def names_project(text: str, name: str) -> bool:
+    """Whether a packaging file gives its project this name."""
+    return any(canonicalize_name(found) == name for found in _NAME.findall(text))
+
+
 def project_folder(tree: Tree, name: str) -> str:
     """The folder of the project with this name: the repository's top, or one of several below it."""
 
     def names_it(paths: Iterable[str]) -> list[str]:
         tree.load(paths := list(paths))
-        spelled = ((path, found) for path in paths for found in _NAME.findall(tree.text(path) or ""))
-        return [path for path, found in spelled if canonicalize_name(found) == name]
+        return [path for path in paths if names_project(tree.text(path) or "", name)]
 
     tree.load(PACKAGING_FILES)
-    if names_it(_PROJECT_FILES):
+    if names_it(PROJECT_FILES):
         return ""
-    below = [path for path in tree.files if "/" in path and path.rpartition("/")[2] in _PROJECT_FILES]
+    below = [path for path in tree.files if "/" in path and path.rpartition("/")[2] in PROJECT_FILES]
     has_own = "setup.py" in tree.files or "[build-system]" in (tree.text("pyproject.toml") or "")
     # A setup.py at the top may compute its name, and a copy of the project may be among its tests' data.
     below = [path for path in below if not (has_own and path.startswith(_NOT_BUILT_FROM))]
     if named := names_it(below):
         return posixpath.dirname(min(named, key=lambda path: (path.count("/"), path)))
-    if any(path in tree.files for path in _PROJECT_FILES):
+    if any(path in tree.files for path in PROJECT_FILES):
         return ""
     if len(folders := set(map(posixpath.dirname, below))) == 1:
         return folders.pop()

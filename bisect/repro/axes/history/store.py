@@ -46,17 +46,18 @@ def link_files(mirror: Mirror, files: Mapping[str, Entry], folder: Path) -> None
 
 def share_bytecode(donor: Path, layer: Path) -> None:
     """Gives `layer` the bytecode that `donor` has for files that are the same in both."""
-    for folder, subfolders, _ in os.walk(donor):
-        if "__pycache__" not in subfolders:
-            # Importing a module compiles the packages above it first.
-            subfolders[:] = subfolders if not os.path.exists(f"{folder}/__init__.py") else []
-            continue
-        subfolders.remove("__pycache__")
-        target = f"{layer}{folder.removeprefix(str(donor))}"
-        for name in _names(f"{folder}/__pycache__") - _names(f"{target}/__pycache__"):
-            if compiled := _BYTECODE.fullmatch(name):
+    waiting = [""]
+    while waiting:
+        inside = waiting.pop()
+        folder, target = f"{donor}{inside}", f"{layer}{inside}"
+        compiled = _names(f"{folder}/__pycache__")
+        for name in compiled and compiled - _names(f"{target}/__pycache__"):
+            if parts := _BYTECODE.fullmatch(name):
                 with suppress(OSError):
-                    _share(folder, target, name, f"{compiled[1]}.py", time_at=4 if compiled[2] == "6" else 8)
+                    _share(folder, target, name, f"{parts[1]}.py", time_at=4 if parts[2] == "6" else 8)
+        # Importing a module compiles the packages above it first, so nothing is compiled below one that is not.
+        if compiled or not os.path.exists(f"{folder}/__init__.py"):
+            waiting += [f"{inside}/{name}" for name in _names(folder) if "." not in name and name != "__pycache__"]
 
 
 def _share(folder: str, target: str, name: str, source: str, time_at: int) -> None:
