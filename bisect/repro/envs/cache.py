@@ -1,6 +1,7 @@
 """The folder in which everything is stored, and how entries appear in it: whole, or not at all."""
 
 import errno
+import fcntl
 import hashlib
 import json
 import os
@@ -9,7 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from repro.envs.holds import Hold
 from repro.errors import MachineTrouble
+
+_for_good = Hold()
 
 
 def root() -> Path:
@@ -22,11 +26,27 @@ def root() -> Path:
 
 def area(name: str) -> Path:
     """A folder of the cache, such as `layers` or `locks`."""
-    path = root() / name
+    top = root()
+    path = top / name
     if not path.is_dir():
         with disk_errors():
+            (top / "guards").mkdir(parents=True, exist_ok=True)
+            if "/" not in name and not path.is_dir():
+                birth_mark(path).touch()
             path.mkdir(parents=True, exist_ok=True)
+    _for_good.add(top, top)  # Tells eviction that a run is going on.
     return path
+
+
+def let_go() -> None:
+    """Ends what was held for as long as this process, once its run is over."""
+    global _for_good
+    _for_good = Hold()
+
+
+def birth_mark(folder: Path) -> Path:
+    """The file that shows that repro made this area, and did not find it there."""
+    return folder.parent / "guards" / f"made-{folder.name}"
 
 
 def digest(*parts: object) -> str:
@@ -59,7 +79,8 @@ def disk_errors() -> Iterator[None]:
 
 
 def write_whole(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
+    hold = Hold()
+    draft = draft_of(path, hold)
     with disk_errors():
         try:
             draft.write_text(text, encoding="utf-8")
@@ -71,8 +92,6 @@ def write_whole(path: Path, text: str) -> None:
 @contextmanager
 def exclusive(path: Path) -> Iterator[None]:
     """Holds the right to make or change `path`, against other threads and processes."""
-    import fcntl
-
     with disk_errors():
         guard = (area("guards") / digest(str(path))).open("w")
     with guard:
@@ -80,21 +99,40 @@ def exclusive(path: Path) -> Iterator[None]:
         yield
 
 
-def build_once(path: Path, build: Callable[[Path], None]) -> Path:
-    """The folder `path`. If it is missing, `build` fills an empty draft, which takes its name when complete."""
+def draft_of(path: Path, hold: Hold | None = None) -> Path:
+    """A new name beside `path`. What bears it is cleared away once the hold, by default this process, has ended."""
+    # A killed run's installer may still be writing to its draft, so no name is used twice.
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
+    (hold or _for_good).add(root(), draft)
+    return draft
+
+
+def scratch_folder(name: str, hold: Hold | None = None) -> Path:
+    """A new, private folder in an area. If its maker is killed before removing it, the next run does."""
+    folder = draft_of(area(name) / "scratch", hold)
+    with disk_errors():
+        folder.mkdir(mode=0o700)
+    return folder
+
+
+def build_once(path: Path, build: Callable[[Path], None], hold: Hold | None = None) -> Path:
+    """The folder `path`. If it is missing, `build` fills an empty draft, which takes its name when complete.
+
+    It is safe from eviction for as long as `hold` lasts, and by default for as long as this process does.
+    """
+    (hold or _for_good).add(root(), path)
     if not path.is_dir():
         with exclusive(path), disk_errors():
             if not path.is_dir():
-                for abandoned in path.parent.glob(f".{path.name}.*.draft"):
-                    shutil.rmtree(abandoned, ignore_errors=True)
-                # A killed run's installer may still be writing to its draft, so no name is used twice.
-                draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
+                building = Hold()
+                draft = draft_of(path, building)
                 draft.mkdir()
                 try:
                     build(draft)
                     draft.rename(path)
                 finally:
                     shutil.rmtree(draft, ignore_errors=True)
+                    building.release()
     with suppress(OSError):
         os.utime(path)  # Eviction goes by the time of last use.
     return path

@@ -10,14 +10,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from repro import progress
-from repro.envs import cache, index, interpreters, torch_index
+from repro.envs import cache, eviction, index, interpreters, torch_index
+from repro.envs.holds import Hold
 from repro.envs.index_settings import index_settings, local_path
 from repro.envs.lock import Lock, Pin, Target
+from repro.envs.usage import readable
 from repro.envs.uv import UvFailed, run_uv
 from repro.errors import MachineTrouble, Untestable
 
 _WORTH_SAYING = 200 << 20
 _UNPACKED_PER_DOWNLOADED = 3
+# Asking for a file's size costs a request, so for other packages that is done only when space is short.
+_OFTEN_LARGE = ("torch", "tensorflow", "jax")
+_ROOM_FOR_ANY_OTHER = 4 << 30
 
 
 def groups(lock: Lock) -> list[tuple[Pin, ...]]:
@@ -48,14 +53,25 @@ def is_installed(lock: Lock) -> bool:
     return all(layer_path(pins, lock.target).is_dir() for pins in groups(lock))
 
 
+class _HeldLayers(dict[str, Path]):
+    """No layer in it is evicted while something, such as a trial's or a warm parent's environment, refers to it."""
+
+    def __init__(self) -> None:
+        self.hold = Hold()
+
+
 def layers_of(lock: Lock) -> dict[str, Path]:
-    """Each package's layer, installing those that are missing."""
-    every = groups(lock)
-    missing = [pins for pins in every if not layer_path(pins, lock.target).is_dir()]
+    """Each package's layer, installing those that are missing. They stay for as long as the mapping is kept."""
+    layers, every = _HeldLayers(), [(pins, layer_path(pins, lock.target)) for pins in groups(lock)]
+    for _, path in every:
+        layers.hold.add(cache.root(), path)
+    missing = [pins for pins, path in every if not path.is_dir()]
     if len(missing) > 1:
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda pins: _layer(pins, lock.target), missing))
-    return {pin.name: path for pins in every for path in [_layer(pins, lock.target)] for pin in pins}
+            list(pool.map(lambda pins: _layer(pins, lock.target, layers.hold), missing))
+    for pins, _ in every:
+        layers.update(dict.fromkeys((pin.name for pin in pins), _layer(pins, lock.target, layers.hold)))
+    return layers
 
 
 def layer_of(pin: Pin, target: Target) -> Path:
@@ -89,8 +105,10 @@ def _last_change(path: Path) -> str:
     return cache.digest(sorted((str(file), file.stat().st_mtime_ns) for file in files if file.is_file()))
 
 
-def _layer(pins: Sequence[Pin], target: Target) -> Path:
-    return cache.build_once(layer_path(pins, target), lambda draft: _install(pins, target, draft))
+def _layer(pins: Sequence[Pin], target: Target, hold: Hold | None = None) -> Path:
+    # A layer made from source cannot be installed again from its pin, so it stays for the whole run.
+    hold = None if pins[0].tree else hold
+    return cache.build_once(layer_path(pins, target), lambda draft: _install(pins, target, draft), hold)
 
 
 def _install(pins: Sequence[Pin], target: Target, draft: Path) -> None:
@@ -138,20 +156,23 @@ def _built_as_of_its_date(pins: Sequence[Pin], command: list[str], text: str) ->
 
 def _announce(pins: Sequence[Pin], target: Target, label: str, draft: Path) -> str:
     """Says the size of a large download, and checks that the disk has room for it."""
-    if len(pins) == 1 and not pins[0].name.startswith(("torch", "tensorflow", "jax")):
+    is_tight = shutil.disk_usage(draft).free < _ROOM_FOR_ANY_OTHER
+    if len(pins) == 1 and not is_tight and not pins[0].name.startswith(_OFTEN_LARGE):
         return ""
     with ThreadPoolExecutor(8) as pool:
         size = sum(pool.map(lambda pin: _download_size(pin, target), pins))
-    if size < _WORTH_SAYING:
-        return ""
-    needed, free = size * _UNPACKED_PER_DOWNLOADED, shutil.disk_usage(draft).free
-    if free < needed:
+    needed = size * _UNPACKED_PER_DOWNLOADED
+    if size >= _WORTH_SAYING:
+        eviction.make_room(needed)
+    if (free := shutil.disk_usage(draft).free) < needed:
         raise MachineTrouble(
-            f"{label} needs about {needed / 1e9:.1f} GB, and the disk of {cache.root()} has {free / 1e9:.1f} GB free.",
+            f"{label} needs about {readable(needed)}, and the disk of {cache.root()} has {readable(free)} free.",
             "Free some space, for example with `repro cache prune`. The same command then resumes.",
         )
-    progress.note(f"Downloading up to {size / 1e9:.1f} GB for {label}.")
-    return f" ({size / 1e9:.1f} GB)"
+    if size < _WORTH_SAYING:
+        return ""
+    progress.note(f"Downloading up to {readable(size)} for {label}.")
+    return f" ({readable(size)})"
 
 
 def _download_size(pin: Pin, target: Target) -> int:

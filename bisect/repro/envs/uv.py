@@ -7,7 +7,7 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from repro.envs.index_settings import IndexSettings, index_settings
@@ -27,6 +27,7 @@ _INDEX = re.compile(
     r"|Network connectivity is disabled|network was disabled|returned a 403"
 )
 _stopping = threading.Event()
+_noting = threading.Lock()
 _running: set[subprocess.Popen[str]] = set()
 
 
@@ -55,8 +56,14 @@ def run_uv(args: Sequence[str], *, stdin: str = "", cwd: Path | None = None, ind
         if status == 0:
             return output
         failure = UvFailed(redact(errors))
-        if status < 0 or _DISK.search(errors):
-            cause = failure.reason or f"it was ended by signal {-status}"
+        if _DISK.search(errors) and "space" in errors:
+            raise MachineTrouble(
+                f"The disk is full, and uv could not finish: {failure.reason}",
+                "Free some space, for example with `repro cache prune` and `uv cache prune`. The same command resumes.",
+            )
+        # Any status but these two is a signal or a crash, which says nothing about the package.
+        if status not in (1, 2) or _DISK.search(errors):
+            cause = failure.reason or f"it was ended with status {status}"
             raise MachineTrouble(f"uv could not finish: {cause}", "Free disk space or memory, then run it again.")
         # What follows "[stderr]" is a build's own output, which may say anything.
         if "--offline" in args or not _INDEX.search(re.split(r"\[std(?:out|err)\]", errors)[0]):
@@ -119,14 +126,34 @@ def _run(command: list[str], stdin: str, cwd: Path | None, environment: dict[str
     with subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=environment, encoding="utf-8", errors="replace"
     ) as process:
-        _running.add(process)
-        if _stopping.is_set():
-            process.kill()
         try:
+            _note_running(process, True)
+            if _stopping.is_set():
+                process.kill()
             output, errors = process.communicate(stdin, timeout=LONGEST_SECONDS)
         except subprocess.TimeoutExpired:
             raise MachineTrouble("uv did not finish in an hour.", "Run the same command again.") from None
         finally:
             process.kill()
-            _running.discard(process)
+            _note_running(process, False)
     return process.returncode, output, errors
+
+
+def _note_running(process: subprocess.Popen[str], is_running: bool) -> None:
+    with _noting, suppress(OSError):
+        (_running.add if is_running else _running.discard)(process)
+        os.write(_undertaker(), " ".join(str(each.pid) for each in _running).encode() + b"\n")
+
+
+@functools.cache
+def _undertaker() -> int:
+    """A pipe to a shell that kills the processes on the last line when the pipe closes, as after `kill -9`."""
+    reader, writer = os.pipe()
+    script = 'while read -r line; do last=$line; done; [ -z "$last" ] || kill -9 $last'
+    streams = [
+        (os.POSIX_SPAWN_DUP2, reader, 0),
+        *((os.POSIX_SPAWN_OPEN, n, os.devnull, os.O_WRONLY, 0) for n in (1, 2)),
+    ]
+    os.posix_spawn("/bin/sh", ["sh", "-c", script], {}, file_actions=streams, setpgroup=0)
+    os.close(reader)
+    return writer

@@ -58,10 +58,14 @@ class Scratch:
             return ""
 
     def remove(self) -> None:
-        shutil.rmtree(self.root, ignore_errors=True)
-        for folder, folders, _ in os.walk(self.root):  # Only what the trial made read-only is left.
-            for name in folders:
-                if not os.path.islink(os.path.join(folder, name)):
-                    with suppress(OSError):
-                        os.chmod(os.path.join(folder, name), 0o700)
-        shutil.rmtree(self.root, ignore_errors=True)
+        remove_tree(self.root)
+
+
+def remove_tree(root: str) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    for folder, folders, _ in os.walk(root):  # Only what was made read-only is left.
+        for name in folders:
+            if not os.path.islink(os.path.join(folder, name)):
+                with suppress(OSError):
+                    os.chmod(os.path.join(folder, name), 0o700)
+    shutil.rmtree(root, ignore_errors=True)

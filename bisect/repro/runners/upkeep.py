@@ -1,0 +1,44 @@
+"""Keeps the cache in order while a run goes on: it clears what killed runs left, and keeps the standing limit."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from repro.envs import cache, eviction
+from repro.errors import ReproError
+
+_SECONDS_BETWEEN = 15
+
+
+@contextmanager
+def upkeep(runner_name: str) -> Iterator[None]:
+    """Wraps a run. Close its runner inside the block, so that what only the run held can go at the end."""
+    limit, over = eviction.standing_limit(), threading.Event()
+
+    def keep() -> None:
+        if limit is not None:
+            with suppress(ReproError, OSError):  # The run itself reports a disk that fails.
+                eviction.tell(eviction.prune(limit, stored_images() if runner_name == "docker" else ()))
+
+    def watch() -> None:
+        eviction.clear_abandoned()
+        pause = 0.0
+        while limit is not None and not over.wait(pause):
+            started = time.monotonic()
+            keep()
+            pause = max(_SECONDS_BETWEEN, 50 * (time.monotonic() - started))  # Measuring must not slow the trials.
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        over.set()
+    watcher.join()
+    cache.let_go()
+    keep()
+
+
+def stored_images() -> list[eviction.Outside]:
+    return []
