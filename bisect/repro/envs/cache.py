@@ -115,6 +115,16 @@ def scratch_folder(name: str, hold: Hold | None = None) -> Path:
     return folder
 
 
+@contextmanager
+def temporary_folder(name: str) -> Iterator[Path]:
+    hold = Hold()
+    folder = scratch_folder(name, hold)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def build_once(path: Path, build: Callable[[Path], None], hold: Hold | None = None) -> Path:
     """The folder `path`. If it is missing, `build` fills an empty draft, which takes its name when complete.
 

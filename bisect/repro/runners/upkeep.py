@@ -12,14 +12,14 @@ _SECONDS_BETWEEN = 15
 
 
 @contextmanager
-def upkeep(runner_name: str) -> Iterator[None]:
+def upkeep() -> Iterator[None]:
     """Wraps a run. Close its runner inside the block, so that what only the run held can go at the end."""
     limit, over = eviction.standing_limit(), threading.Event()
 
     def keep() -> None:
         if limit is not None:
             with suppress(ReproError, OSError):  # The run itself reports a disk that fails.
-                eviction.tell(eviction.prune(limit, stored_images() if runner_name == "docker" else ()))
+                eviction.tell(eviction.prune(limit, stored_images()))
 
     def watch() -> None:
         eviction.clear_abandoned()
