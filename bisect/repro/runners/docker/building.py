@@ -1,0 +1,104 @@
+"""Builds an image from a shipped Dockerfile and a context that is streamed, never stored."""
+
+import io
+import os
+import stat
+import tarfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from repro import shipped
+from repro.envs import cache
+from repro.runners.docker.catalog import Image
+from repro.runners.docker.daemon import Daemon, refusal
+
+# A name in the archive, and its file or its text.
+Entry = tuple[str, Path | str]
+_CHUNK = 1 << 20
+
+
+def dockerfile(name: str) -> str:
+    return (shipped.folder("images") / f"{name}.Dockerfile").read_text(encoding="utf-8")
+
+
+def build(daemon: Daemon, tag: str, recipe: str, base: str, files: Iterable[Entry], labels: Mapping[str, str]) -> Image:
+    """The image `tag`, which is built unless it is there. `recipe` is the Dockerfile's text."""
+    with cache.exclusive(Path(tag)), daemon.asking(f"build {tag}"):
+        if found := daemon.catalog().tagged(tag):
+            return found
+        # One instruction for all labels: the builder would make a step of each that is passed as an option.
+        text = f"{recipe}LABEL {' '.join(f'{name}={_quoted(value)}' for name, value in labels.items())}\n"
+        steps = daemon.api.build(
+            fileobj=archive(_with_dockerfile(text, files)),
+            custom_context=True,
+            tag=tag,
+            buildargs={"BASE": base},
+            network_mode="none",
+            use_config_proxy=False,
+            rm=True,
+            forcerm=True,
+            decode=True,
+        )
+        said = ""
+        for step in steps:
+            said = (said + step.get("stream", ""))[-300:]
+            if "error" in step:
+                raise refusal(f"build {tag}", f"{said} {step['error']}")
+        if found := daemon.catalog().tagged(tag):
+            return found
+    raise refusal(f"build {tag}", "the build ended without an image")
+
+
+def tree(folder: Path, name: str) -> Iterator[Entry]:
+    """A folder and all in it, in a fixed order. Links stay links."""
+    yield name, folder
+    if folder.is_dir() and not folder.is_symlink():
+        for child in sorted(os.listdir(folder)):
+            yield from tree(folder / child, f"{name}/{child}")
+
+
+def archive(entries: Iterable[Entry], as_found: bool = False) -> Iterator[bytes]:
+    """A tar stream. Unless `as_found`, its files belong to root and everyone may read them."""
+    pending = io.BytesIO()
+    for part in _parts(entries, as_found):
+        pending.write(part)
+        if pending.tell() >= _CHUNK:
+            yield pending.getvalue()
+            pending = io.BytesIO()
+    yield pending.getvalue() + bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _parts(entries: Iterable[Entry], as_found: bool) -> Iterator[bytes]:
+    for name, source in entries:
+        header = tarfile.TarInfo(name)
+        if isinstance(source, str):
+            data = source.encode()
+            header.size, header.mode = len(data), 0o755 if data.startswith(b"#!") else 0o644
+            yield header.tobuf() + data + bytes(-header.size % tarfile.BLOCKSIZE)
+            continue
+        facts = source.lstat()
+        header.mtime, header.mode = int(facts.st_mtime), 0o755 if facts.st_mode & stat.S_IXUSR else 0o644
+        if as_found:
+            header.mode, header.uid, header.gid = stat.S_IMODE(facts.st_mode), facts.st_uid, facts.st_gid
+        if stat.S_ISDIR(facts.st_mode):
+            header.type = tarfile.DIRTYPE
+            yield header.tobuf()
+        elif stat.S_ISLNK(facts.st_mode):
+            header.type, header.linkname = tarfile.SYMTYPE, os.readlink(source)
+            yield header.tobuf()
+        elif stat.S_ISREG(facts.st_mode):
+            with source.open("rb") as file:
+                header.size = os.fstat(file.fileno()).st_size
+                yield header.tobuf()
+                while chunk := file.read(_CHUNK):
+                    yield chunk
+            yield bytes(-header.size % tarfile.BLOCKSIZE)
+
+
+def _with_dockerfile(text: str, files: Iterable[Entry]) -> Iterator[Entry]:
+    yield "Dockerfile", text
+    yield from files
+
+
+def _quoted(value: str) -> str:
+    return '"' + "".join(f"\\{letter}" if letter in '"\\$' else letter for letter in " ".join(value.split())) + '"'

@@ -1,0 +1,225 @@
+"""Runs agents in containers. The cache's layers are mounted on a base image, so a point costs no build."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from repro.envs import cache
+from repro.envs.environments import Environment, environment_of
+from repro.envs.index_settings import index_settings
+from repro.envs.lock import Lock, Target
+from repro.errors import MachineTrouble, Untestable
+from repro.runners.docker import bytecode, confinement, layered, owners, views
+from repro.runners.docker.bases import Base, Bases
+from repro.runners.docker.container import Container
+from repro.runners.docker.daemon import Daemon
+from repro.runners.docker.gpus import offers_gpus
+from repro.runners.job import Cancelled, Job
+from repro.runners.local import host_gpus, processors
+from repro.scenario.model import Scenario
+
+# Each has its own ports and files, but a user's code may want much of the memory.
+_MOST_SCRIPTS_AT_ONCE = 4
+
+
+class DockerPlace:
+    name = "docker"
+    isolated = True
+    can_fork = True
+
+    def __init__(self) -> None:
+        self.daemon = Daemon()
+        self.bases = Bases(self.daemon)
+        self.user = confinement.trial_user(self.daemon)
+        self._views = views.Views(is_stranger=self.user[0] == confinement.NOBODY)
+        self._compiler = bytecode.Compiler()
+        self._guard = threading.Condition()
+        self._containers: list[Container] = []
+        self._starting = 0
+        self._closed = False
+        self._seats: dict[int, int] = {}
+        self._latest: dict[int, Container] = {}
+        self._sweeping = threading.Thread(target=self._sweep, daemon=True)
+        self._sweeping.start()
+
+    def target(self, python: str, scenario: Scenario) -> Target:
+        if scenario.image:
+            return self.bases.of_user(scenario.image, scenario.python).target
+        return self.bases.for_python(python).target
+
+    def identity(self, scenario: Scenario) -> str:
+        # The lock names the Python, so the system under it is all that is left to say.
+        system = self.bases.catalog.system
+        image = self.bases.of_user(scenario.image, scenario.python).id if scenario.image else system and system.id
+        return cache.digest(image, _passed(scenario), scenario.gpu_count and self.gpus())
+
+    def capacity(self, scenario: Scenario) -> int:
+        if scenario.gpu_count and self.gpus():
+            return 1
+        return processors() if scenario.model else min(processors(), _MOST_SCRIPTS_AT_ONCE)
+
+    def gpus(self) -> int:
+        return host_gpus() and (host_gpus() if offers_gpus(self.daemon.facts) else 0)
+
+    def environment(self, job: Job) -> Environment:
+        scenario, base = job.scenario, self.base_of(job)
+        if dropped := confinement.unenforced(scenario, self.daemon):
+            raise MachineTrouble(
+                f"This Docker daemon cannot enforce `{dropped[0]}`.",
+                "A rootless daemon needs cgroup v2 with that controller delegated. Or remove the setting.",
+            )
+        if scenario.cpus and scenario.cpus > (present := self.daemon.facts["NCPU"]):
+            raise Untestable(f"it needs {scenario.cpus:g} CPUs, and Docker has {present}")
+        if image := self.bases.catalog.tagged(layered.tag_of(job.lock, base.id)):
+            return layered.environment_in(image, job.lock)
+        lock = Lock(base.target, job.lock.pins, job.lock.base)
+        environment = environment_of(lock, base.executable, system_packages=base.packages is not None)
+        for folder in (*set(environment.layers.values()), environment.path) if self._views.is_stranger else ():
+            if not views.is_open(folder):
+                views.open_to_all(folder)
+        return environment
+
+    def base_of(self, job: Job) -> Base:
+        if not job.scenario.image:
+            return self.bases.for_target(job.lock.target, job.lock.base)
+        base = self.bases.of_user(job.scenario.image, job.scenario.python)
+        if base.target.minor != job.lock.target.minor:
+            raise Untestable(f"it needs Python {job.lock.target.minor}, and {base.name} has {base.python}")
+        return base
+
+    def inside(self, path: Path) -> str:
+        return views.inside(path)
+
+    def variables(self, job: Job) -> dict[str, str]:
+        scenario, base = job.scenario, self.base_of(job)
+        # The user has no entry in /etc/passwd, so libraries must find its name and its home here.
+        variables = {"PATH": base.path, "HOME": "/tmp", "USER": "trial", "REPRO_CONTAINED": f"{views.ENVS}/"}
+        if base.packages:
+            variables["REPRO_IMAGE_PACKAGES"] = ":".join(base.packages)
+        if job.inputs.hub:
+            variables["HF_HOME"] = "/tmp/.cache/huggingface"
+            variables |= {} if scenario.network else {"HF_HUB_OFFLINE": "1", "TRANSFORMERS_OFFLINE": "1"}
+        if scenario.network and index_settings().certificates:
+            variables |= dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"), views.CERTIFICATES)
+        return variables | _passed(scenario)
+
+    def sharing_key(self, job: Job) -> str | None:
+        scenario, inputs = job.scenario, job.inputs
+        if any(limit is not None for limit in (scenario.shm_size, scenario.memory, scenario.cpus)):
+            return None
+        base = self.base_of(job)
+        image = self.bases.catalog.tagged(layered.tag_of(job.lock, base.id))
+        seen = inputs.project and hash(inputs.project), inputs.weights, inputs.hub
+        seat = self._seats.get(threading.get_ident())
+        return cache.digest(image.id if image else base.id, seen, scenario.network, self._gpus_of(scenario), seat)
+
+    @contextmanager
+    def seated(self, job: Job) -> Iterator[None]:
+        """Around a trial. Users' trials that run at the same time get different seats, and so different containers."""
+        thread = threading.get_ident()
+        with self._guard:
+            if not job.scenario.model:
+                self._seats[thread] = next(seat for seat in count() if seat not in self._seats.values())
+        try:
+            yield
+        finally:
+            with self._guard:
+                self._seats.pop(thread, None)
+                self._latest.pop(thread, None)
+
+    def ran_out_of_memory(self) -> bool:
+        """Whether the kernel killed something in the container that this thread's trial started."""
+        container = self._latest.get(threading.get_ident())
+        return container is not None and container.ran_out_of_memory()
+
+    def config(
+        self,
+        job: Job,
+        environment: Environment,
+        project: Path | None,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+    ) -> dict[str, Any]:
+        mounts = {views.OWN_CODE: self._own_code_for(job.lock.target), **self._views.of(job, project)}
+        if isinstance(environment, layered.ImageEnvironment):
+            image = environment.image.id
+        else:
+            image = self.base_of(job).id
+            mounts |= {views.ENVS: cache.area("envs"), views.LAYERS: cache.area("layers")}
+        for folder in (cache.area("envs"), cache.area("layers")) if self._views.is_stranger else ():
+            if not views.is_open(folder):
+                folder.chmod(0o755)
+        gpus = self._gpus_of(job.scenario)
+        config = confinement.confined(image, command, self.user, variables, mounts)
+        return confinement.granted(config, job.scenario, gpus, bool(gpus) and self.daemon.maps_users)
+
+    def open(
+        self,
+        job: Job,
+        environment: Environment,
+        project: Path | None,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+    ) -> Container:
+        return self.start(self.config(job, environment, project, command, variables))
+
+    def start(self, config: Mapping[str, Any]) -> Container:
+        with self._guard:
+            if self._closed:
+                raise Cancelled
+            self._starting += 1
+        try:
+            container = Container(self.daemon, config)
+            with self._guard:
+                self._containers = [*(other for other in self._containers if not other.is_gone), container]
+                self._latest[threading.get_ident()] = container
+            return container
+        finally:
+            with self._guard:
+                self._starting -= 1
+                self._guard.notify_all()
+
+    def finished(self, job: Job, environment: Environment, reply: Mapping[str, object]) -> None:
+        self._compiler.add(str(reply.get("uncompiled", "")), job.lock.target)
+
+    def close(self) -> None:
+        with self._guard:
+            self._closed = True
+            self._guard.wait_for(lambda: not self._starting)
+        for container in self._containers:
+            container.close()
+        self._compiler.close(finish=not isinstance(sys.exception(), KeyboardInterrupt))
+        for container in self._containers:
+            container.wait_until_gone()
+        self._sweeping.join()
+        self._views.close()
+        self.daemon.api.close()
+
+    def _gpus_of(self, scenario: Scenario) -> int:
+        return scenario.gpu_count and min(scenario.gpu_count, self.gpus())
+
+    @cached_property
+    def _own_code(self) -> Path:
+        return views.own_code()
+
+    def _own_code_for(self, target: Target) -> Path:
+        folder = self._own_code
+        compiled = folder / f".compiled-{target.minor}"
+        if not compiled.exists():
+            bytecode.compile_missing(folder.rglob("*.py"), target)
+            cache.write_whole(compiled, "")
+        return folder
+
+    def _sweep(self) -> None:
+        with suppress(MachineTrouble):  # The first trial reports a daemon that has gone.
+            owners.sweep(self.daemon)
+
+
+def _passed(scenario: Scenario) -> dict[str, str]:
+    return {name: os.environ[name] for name in scenario.pass_env if name in os.environ}

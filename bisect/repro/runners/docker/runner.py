@@ -1,0 +1,28 @@
+"""The Docker runner."""
+
+import signal
+import threading
+
+from repro.errors import MachineTrouble
+from repro.runners.docker.place import DockerPlace
+from repro.runners.job import Job
+from repro.runners.outcome import Machine, Outcome, Rank
+from repro.runners.pool import AgentRunner
+
+
+class DockerRunner(AgentRunner):
+    place: DockerPlace
+
+    def __init__(self) -> None:
+        super().__init__(DockerPlace())
+
+    def run(self, job: Job, cancel: threading.Event) -> Outcome:
+        with self.place.seated(job):
+            try:
+                return super().run(job, cancel)
+            except MachineTrouble:
+                # At the scenario's own limit the kernel may kill the agent in place of a rank. That is a verdict too.
+                if job.scenario.memory is None or not self.place.ran_out_of_memory():
+                    raise
+                killed = (Rank(0, -signal.SIGKILL),)
+                return Outcome(killed, machine=Machine(memory_kills=1), offline=not job.scenario.network)
