@@ -29,7 +29,8 @@ inputs:
   pass-env:
     description: Names of the job's variables that a container receives too.
   network:
-    description: Whether trials have the network. By default a container has none.
+    description: Whether a container has the network. Local trials always do.
+    default: "false"
   python:
     description: The Python version. By default the one that the project's files name.
   runner:

@@ -48,7 +48,7 @@ def test_the_answer_comes_first_then_the_evidence_then_what_to_merge():
         "\n"
         "  culprit   werkzeug 2.3.4 -> 3.0.1: 3.0.0 is the first release that fails, 2.3.8 passes\n"
         "  failure   ImportError: url_quote\n"
-        "  checked   failed 2 of 2 runs; passed 5 of 5 without it\n"
+        "  checked   the good side passed 5 of 5 runs, the bad side failed 2 of 2\n"
         "\n"
         "Safe to merge, verified: 1 of 2 changes:\n"
         "  click==8.1.7\n"

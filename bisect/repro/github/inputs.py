@@ -10,7 +10,7 @@ from repro.errors import BadInput, nearest_choice
 from repro.github.workflow import variable
 
 _SINGLE = ("script", "python", "runner", "time-budget", "timeout")
-_WORDS = {"groups": "--group", "extras": "--extra", "pass-env": "--pass-env"}
+_WORDS = {"groups": "--group", "extras": "--extra", "pass-env": "--env"}
 _LINES = {"env": "--env", "with": "--with", "files": "--file", "repositories": "--repo"}
 
 
@@ -55,10 +55,7 @@ class Command:
         options = [f"--{name}={given(name)}" for name in _SINGLE if given(name)]
         options += [f"{flag}={word}" for name, flag in _WORDS.items() for word in re.findall(r"[^\s,]+", given(name))]
         options += [f"{flag}={line}" for name, flag in _LINES.items() for line in _lines(name)]
-        if chosen("commits", "false", "true") == "true":
-            options.append("--commits")
-        if given("network"):
-            options.append("--network" if chosen("network", "true", "false") == "true" else "--no-network")
+        options += [f"--{name}" for name in ("commits", "network") if chosen(name, "false", "true") == "true"]
         work = [*_scenarios(), *(("--", *_words(given("command"))) if given("command") else ())]
         if not work and not given("script"):
             raise BadInput("There is nothing to run.", "Set one of the inputs `command`, `script` and `scenarios`.")

@@ -81,4 +81,3 @@ class Bump(_Part):
     """Failures that the old state has too."""
     output: str = ""
     """The end of what the trial printed that `reason` speaks of."""
-    trial_count: int = 0

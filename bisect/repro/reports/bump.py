@@ -8,6 +8,7 @@ from textwrap import indent
 from packaging.version import InvalidVersion, Version
 
 from repro.journal.bump import Bump, Change, Culprit, Finding
+from repro.reports import markup
 
 Quote = Callable[[str], str]
 
@@ -15,15 +16,17 @@ _UNSEEN = re.compile(
     r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
 _COMMIT_URL = re.compile(r"https://github\.com/[\w.-]{1,100}/[\w.-]{1,100}/commit/[0-9a-f]{7,64}", re.A)
-# GitHub's parser stops counting backticks at some length, so a long run is shortened before it is outdone.
-_LONG_RUN = re.compile("`{20,}")
 _LONGEST_LINE = 400
 _MOST_LISTED = 8
 _CUT = "*This report was cut to fit. `result.json` and the job's summary have more.*"
 
 
+def headline(bump: Bump) -> str:
+    return _headline(bump, _line)
+
+
 def terminal(bump: Bump) -> str:
-    parts = [_headline(bump, _line)]
+    parts = [headline(bump)]
     for finding in bump.findings:
         parts.append("\n".join(f"  {label:<9} {text}" for label, text in _facts(bump, finding, _line)))
     if bump.reason:
@@ -60,24 +63,24 @@ def _blocks(bump: Bump, most_lines: int | None) -> Iterator[str]:
         rows = _facts(bump, finding, _code, links=True)
         yield "\n".join(f"- **{label}** {text}" if label else f"  - {text}" for label, text in rows)
         if finding.output:
-            yield _folded("Output", _fenced(finding.output.splitlines()[-(most_lines or 0) :], None))
+            yield markup.folded("Output", _fenced(finding.output.splitlines()[-(most_lines or 0) :], None))
     if bump.reason:
         yield _fenced(bump.reason.splitlines(), most_lines)
     if bump.output:
-        yield _folded("Output", _fenced(bump.output.splitlines()[-(most_lines or 0) :], None))
+        yield markup.folded("Output", _fenced(bump.output.splitlines()[-(most_lines or 0) :], None))
     for title, language, lines in _lists(bump):
         fence = _fenced(lines, most_lines, language)
-        yield _folded(title, fence) if language != "text" else f"{title}:\n\n{fence}"
+        yield markup.folded(title, fence) if language != "text" else f"{title}:\n\n{fence}"
     if bump.next_step:
         yield _fenced(bump.next_step.splitlines(), most_lines)
     python = f" on Python {_code(bump.python)}" if bump.python else ""
-    yield f"<sub>repro: {_count(len(bump.moves), 'change')}, {_count(bump.trial_count, 'trial')}{python}</sub>"
+    yield f"<sub>repro: {_count(len(bump.moves), 'change')}{python}</sub>"
 
 
 def _headline(bump: Bump, quote: Quote) -> str:
     changes = _count(len(bump.moves), "change")
     if bump.status == "passed":
-        return f"The bump passes ({changes})" if bump.moves else "No dependency changed, and the project passes"
+        return f"The bump passes ({changes})" if bump.moves else "The project passes"
     if bump.status == "preexisting":
         return "The bump is not to blame: the old dependencies fail in the same way"
     if not bump.culprits:
@@ -120,11 +123,8 @@ def _facts(bump: Bump, finding: Finding, quote: Quote, links: bool = False) -> I
         yield "tests", _listed([quote(test) for test in finding.tests])
     for line in finding.changed[:_MOST_LISTED]:
         yield "changed", quote(line)
-    runs = f"failed {finding.failed} of {finding.failed} runs"
-    yield (
-        "checked",
-        f"{runs}; passed {finding.passed} of {finding.passed} without {'any one' if culprits[1:] else 'it'}",
-    )
+    good, bad = finding.passed, finding.failed
+    yield "checked", f"the good side passed {good} of {good} runs, the bad side failed {bad} of {bad}"
 
 
 def _releases(culprit: Culprit, quote: Quote) -> str:
@@ -208,23 +208,12 @@ def _line(text: str) -> str:
     return _clipped(" ".join(_visible(text).split()))
 
 
-def _ticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
 def _code(text: str) -> str:
-    line = _LONG_RUN.sub("`" * 20, _line(text)) or "?"
-    ticks = _ticks(line, 1)
-    return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
+    return markup.code(_visible(text))
 
 
 def _fenced(lines: Sequence[str], most_lines: int | None, language: str = "text") -> str:
     shown = [_clipped(line) for entry in lines[:most_lines] for line in _visible(entry).split("\n")]
     if most_lines is not None and len(lines) > most_lines:
         shown.append(f"... and {len(lines) - most_lines} more lines")
-    body = _LONG_RUN.sub("`" * 20, "\n".join(shown))
-    return f"{_ticks(body, 3)}{language}\n{body}\n{_ticks(body, 3)}"
-
-
-def _folded(title: str, body: str) -> str:
-    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+    return markup.fenced("\n".join(shown), language)

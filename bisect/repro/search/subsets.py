@@ -116,7 +116,7 @@ class _Search:
     def cause_in(self, failing: Changes) -> Cause:
         kept: Changes = frozenset()
         left = [unit for unit in self.units if unit <= failing]
-        while not self.fails(kept, kept.union(*left)):
+        while not self.fails(kept, kept):
             low, high = 0, len(left)
             while high - low > 1:
                 middle = (low + high) // 2

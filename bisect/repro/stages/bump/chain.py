@@ -1,0 +1,97 @@
+"""Runs both states of a bump, and searches on if the new one is to blame."""
+
+from dataclasses import replace
+
+from repro.envs.lock import Lock
+from repro.journal.bump import Bump
+from repro.journal.result import Result
+from repro.stages.bump.answer import Dossier, result_of
+from repro.stages.bump.culprits import Inquiry
+from repro.stages.bump.hunt import BumpHunt, never_started
+from repro.stages.bump.isolating import Isolation
+from repro.stages.bump.locks import locks_of
+from repro.stages.bump.request import BumpRequest
+from repro.stages.bump.suite import Suite
+from repro.stages.trials import OutOfTime, Trial, Trials
+
+_SET_UP = "Give what it needs with --group, --extra, --with, --env, --network or --timeout."
+
+
+def bump(request: BumpRequest, trials: Trials) -> tuple[Bump, Result]:
+    """The answer, and the result that holds it, which still lacks its headline and its trials."""
+    dossier = Dossier()
+    try:
+        _gather(request, trials, dossier)
+    except OutOfTime:
+        dossier.out_of_time = True
+    return result_of(dossier, request, trials)
+
+
+def _gather(request: BumpRequest, trials: Trials, dossier: Dossier) -> None:
+    lacking: dict[int, str] = {}
+    for scenario in request.scenarios:
+        locks = locks_of(scenario, request, trials)
+        if isinstance(locks.after, str):
+            dossier.doubt(f"The new state cannot be set up: {locks.after}", "Correct the dependency files.")
+            continue
+        if isinstance(locks.before, str):
+            lacking[len(dossier.suites)] = dossier.no_old_state = locks.before
+        before = locks.before if isinstance(locks.before, Lock) else locks.after
+        dossier.suites.append(Suite(locks.scenario, before, locks.after, trials))
+    everything = frozenset(move.name for suite in dossier.suites for move in suite.before.moves_to(suite.after))
+    states = [_compare(suite, everything, lacking.get(number), dossier) for number, suite in enumerate(dossier.suites)]
+    if "broken" not in states:
+        return
+    usable = [suite for suite, state in zip(dossier.suites, states, strict=True) if state != "unknown"]
+    dossier.isolation = Isolation(usable, everything)
+    dossier.isolation.run()
+    dossier.inquiries = [Inquiry.of(isolated) for isolated in dossier.isolation.causes if isolated.cause.blamed]
+    # Every culprit is named before any is followed further, in case time runs out.
+    for inquiry in dossier.inquiries:
+        inquiry.confirm()
+    for inquiry in dossier.inquiries:
+        if inquiry.is_confirmed:
+            inquiry.find_releases()
+    for inquiry in dossier.inquiries if request.commits else ():
+        if inquiry.is_confirmed:
+            inquiry.find_commits(request)
+
+
+def _compare(suite: Suite, everything: frozenset[str], no_old_lock: str | None, dossier: Dossier) -> str:
+    """`clear` if the bump is not to blame, `broken` if it is, and `unknown` with a doubt in the dossier."""
+    name, nothing = suite.scenario.name, frozenset[str]()
+    if "outputs_match" in suite.scenario.checks and not no_old_lock:
+        suite.baseline = BumpHunt(reference=suite.run(nothing).reading.outputs)
+    new = suite.run(everything)
+    judgement = suite.baseline.judge(new.reading)
+    if judgement.verdict == "good":
+        return "clear"
+    if judgement.verdict == "skip":
+        return _unknown(dossier, f"{name} cannot be tested in the new state: {judgement.reason}", new)
+    if no_old_lock:
+        return _unknown(
+            dossier, f"{name} fails ({judgement.reason}), and the old state cannot be set up: {no_old_lock}", new
+        )
+    old = suite.run(nothing)
+    if old.reading.skip:
+        return _unknown(dossier, f"{name} cannot be tested in the old state: {old.reading.skip}", old)
+    baseline = BumpHunt.after(old.reading)
+    suite.baseline = baseline if "outputs_match" in suite.scenario.checks else replace(baseline, reference=None)
+    brought, stopped_old = suite.baseline.new_in(new.reading), suite.baseline.new_in(old.reading)
+    if brought and not stopped_old:
+        suite.run(nothing)  # Its verdict was given before it was known which tests were red already.
+        dossier.already_failing += [failure.summary for failure in old.reading.failures]
+        return "broken"
+    if not all(any(map(failure.same_as, stopped_old)) for failure in brought):
+        said = f"{name} fails in both states, but differently. Old: {stopped_old[0].summary}. New: {brought[0].summary}"
+        return _unknown(dossier, said, old, "Make it pass with the old dependencies first.")
+    if never_started(new.reading):
+        return _unknown(dossier, f"{name} does not get going in either state: {judgement.reason}", new)
+    dossier.already_failing += [failure.summary for failure in new.reading.failures]
+    dossier.preexisting = new
+    return "clear"
+
+
+def _unknown(dossier: Dossier, reason: str, shown: Trial, next_step: str = _SET_UP) -> str:
+    dossier.doubt(reason, next_step, shown)
+    return "unknown"

@@ -1,0 +1,66 @@
+"""Tells the failures that a bump brought from those that the old state has too."""
+
+from dataclasses import dataclass, replace
+
+from repro.verdict.failure import Failure
+from repro.verdict.hunt import Hunt, Judgement, Reading
+
+_NOT_STARTED = ("exit status 126", "exit status 127")
+
+
+@dataclass(frozen=True)
+class BumpHunt(Hunt):
+    """A trial in which only those tests fail that were red already is good."""
+
+    red: frozenset[str] = frozenset()
+    """The tests, and the files of tests, that fail in the old state."""
+    green: frozenset[str] = frozenset()
+
+    @classmethod
+    def after(cls, old: Reading) -> "BumpHunt":
+        red = frozenset(failure.test for failure in old.failures if failure.test)
+        return cls(reference=old.outputs, red=red, green=old.tests_passed - red)
+
+    @property
+    def tests(self) -> tuple[str, ...]:
+        """A test that the old state skips may be missing from a trial, which pytest would call an error."""
+        tests = super().tests
+        return tests if self.green.issuperset(tests) else ()
+
+    def new_in(self, reading: Reading) -> tuple[Failure, ...]:
+        return tuple(failure for failure in self.failures_in(reading) if not self._was_red(failure.test))
+
+    def judge(self, reading: Reading) -> Judgement:
+        if reading.skip:
+            return super().judge(reading)
+        new = self.new_in(reading)
+        lacking = {failure.test for failure in self.failures if failure.test} - self.green - reading.tests_passed
+        hunted = {failure.test for failure in self.failures}
+        if lacking and not any(failure.test is None or failure.test in hunted for failure in new):
+            reading = replace(reading, tests_passed=reading.tests_passed | lacking)
+        return super().judge(replace(reading, failures=new, needs_network=reading.needs_network and bool(new)))
+
+    def learning(self, reading: Reading) -> Hunt:
+        return super().learning(replace(reading, failures=self.new_in(reading)))
+
+    def _was_red(self, test: str | None) -> bool:
+        return test is not None and (test in self.red or test.partition("::")[0] in self.red)
+
+
+def never_started(reading: Reading) -> bool:
+    """Whether the failures show only that the work could not be done at all. That clears nobody."""
+    if any("::" in test for test in reading.tests_passed):
+        return False
+    return reading.needs_network or all(map(_is_of_setting_up, reading.failures))
+
+
+def _is_of_setting_up(failure: Failure) -> bool:
+    if failure.test is not None and "::" not in failure.test:
+        return True
+    if failure.kind == "exit":
+        return failure.type in _NOT_STARTED or not failure.message or failure.message.startswith(("ERROR:", "rootdir:"))
+    return (
+        failure.kind in ("hang", "memory")
+        or failure.type == "ModuleNotFoundError"
+        or "No module named" in failure.message
+    )

@@ -1,0 +1,84 @@
+"""Finds the changes that fail, and holds them back until every scenario passes with the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from repro import progress
+from repro.envs.agreement import needs_between
+from repro.search.subsets import Cause, Changes, Try, next_step
+from repro.stages.bump.suite import Suite
+from repro.stages.trials import Trial
+from repro.verdict.hunt import Hunt
+
+
+@dataclass(frozen=True)
+class Isolated:
+    suite: Suite
+    cause: Cause
+    hunt: Hunt
+    """Only the failures that this cause brings."""
+    trial: Trial
+    hidden: bool
+    """Whether the whole bump failed in another way first."""
+
+
+@dataclass
+class Isolation:
+    """It is filled as the search goes, so that it holds the range so far when time runs out."""
+
+    suites: Sequence[Suite]
+    everything: Changes
+    causes: list[Isolated] = field(default_factory=list)
+    suspects: Changes = frozenset()
+    safe: Changes | None = None
+    obstacle: str = ""
+    """Why no part of the bump could be verified."""
+
+    def run(self) -> None:
+        self.suspects = rest = self.everything
+        needs: dict[str, set[str]] = {}
+        for suite in self.suites:
+            for name, others in needs_between(suite.before, suite.after).items():
+                needs.setdefault(name, set()).update(others)
+        while failing := self._first_failing(rest):
+            suite, trial = failing
+            judgement = suite.baseline.judge(trial.reading)
+            if judgement.verdict == "skip":
+                self.obstacle = f"The rest of the bump could not be tested: {judgement.reason}"
+                return
+            rest = self._hold_back(suite, rest, trial, needs)
+        self.safe = rest
+
+    def _first_failing(self, applied: Changes) -> tuple[Suite, Trial] | None:
+        for suite in self.suites if applied else ():
+            trial = suite.run(applied)
+            if suite.baseline.judge(trial.reading).verdict != "good":
+                return suite, trial
+        return None
+
+    def _hold_back(self, suite: Suite, failing: Changes, trial: Trial, needs: dict[str, set[str]]) -> Changes:
+        hunt = suite.baseline.narrowed_to(suite.baseline.new_in(trial.reading))
+        seen, earlier = {failing: trial}, list(self.causes)
+        while True:
+            verdicts = {applied: hunt.judge(each.reading).verdict for applied, each in seen.items()}
+            step = next_step(sorted(failing), verdicts, needs)
+            found = (self._isolated(suite, cause, hunt, seen[cause.applied]) for cause in step.causes)
+            self.causes = [*earlier, *filter(None, found)]
+            if not isinstance(step, Try):
+                self.suspects = frozenset()
+                return step.rest
+            self.suspects = step.suspects
+            if step.suspects:
+                progress.narrowed(f"{len(step.suspects)} of {len(self.everything)} changes left")
+            seen[step.applied] = suite.run(step.applied, hunt)
+
+    def _isolated(self, suite: Suite, cause: Cause, hunt: Hunt, trial: Trial) -> Isolated | None:
+        """None for what only the holding back has broken: its tests pass with the whole bump."""
+        whole = suite.run(self.everything).reading
+        in_whole = suite.baseline.new_in(whole)
+        shown = [each for each in hunt.failures_in(trial.reading) if any(map(each.same_as, hunt.failures))]
+        own = [failure for failure in shown if failure.test not in whole.tests_passed]
+        if not own or not in_whole:
+            return None
+        hidden = not any(failure.same_as(other) for failure in own for other in in_whole)
+        return Isolated(suite, cause, replace(hunt, failures=tuple(own)), trial, hidden)

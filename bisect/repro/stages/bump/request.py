@@ -1,0 +1,23 @@
+"""What `repro bump` was asked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from repro.envs.lockfiles.sides import Sides
+from repro.envs.lockfiles.state import Selection
+from repro.scenario.model import Scenario
+
+
+@dataclass(frozen=True)
+class BumpRequest:
+    scenarios: tuple[Scenario, ...]
+    sides: Sides
+    directory: Path
+    """The new source, which both states run."""
+    selection: Selection = field(default_factory=Selection)
+    forced: tuple[str, ...] = ()
+    """Requirements from --with. They override the files, which override a scenario's `packages`."""
+    commits: bool = False
+    repositories: Mapping[str, str] = field(default_factory=dict)
+    """By package. The one under "" is for a culprit that has none."""
