@@ -4,9 +4,9 @@ import hashlib
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +21,8 @@ from repro.secrets import redact
 
 # Debian 13's glibc refuses the executable stack that some builds of torch ask for.
 SUITE = "bookworm"
+# That of most shipped scenarios.
+USUAL_PYTHON = "3.10"
 _MIRROR = "http://deb.debian.org/debian"
 _PYTHON = Path("/opt/python")
 _ARCHITECTURES = {"x86_64": ("amd64", "linux-64"), "aarch64": ("arm64", "linux-aarch64")}
@@ -64,7 +66,9 @@ def python_image(daemon: Daemon, system: Image, version: str) -> Image:
         recipe = dockerfile("bootstrap")
         tag = f"{REPOSITORIES['base']}:{full}-{cache.digest(system.id, parts, recipe)[:12]}"
         executable = str(_PYTHON / "bin/python3")
-        labels = labels_for("base", python=full, executable=executable, glibc="2.36", origin="bootstrap")
+        labels = labels_for(
+            "base", python=full, executable=executable, glibc="2.36", origin="bootstrap", below=system.id
+        )
         return build(daemon, tag, recipe, system.id, tree(prefix, "python"), labels)
 
 
@@ -110,13 +114,13 @@ def _debootstrap(root: Path, architecture: str) -> None:
         try:
             output = process.communicate()[0]
         except BaseException:
-            os.killpg(process.pid, 15)  # It unmounts what it has mounted, and then ends.
+            os.killpg(process.pid, signal.SIGTERM)  # It unmounts what it has mounted, and then ends.
             process.communicate()
             raise
     if process.returncode:
         raise MachineTrouble(
             f"debootstrap failed: {redact(' '.join(output.splitlines()[-2:]))}",
-            "Check that debian-archive-keyring is installed, and the network. REPRO_DEBIAN_MIRROR names another mirror.",
+            "Check the network, and that debian-archive-keyring is installed. REPRO_DEBIAN_MIRROR names a mirror.",
         )
     root.chmod(0o755)
     _remove(root, *_LEFT_OUT)
@@ -125,8 +129,7 @@ def _debootstrap(root: Path, architecture: str) -> None:
 
 @contextmanager
 def _workshop() -> Iterator[Path]:
-    with cache.disk_errors():
-        folder = Path(tempfile.mkdtemp(dir=cache.area("images"), prefix=".", suffix=".draft"))
+    folder = cache.scratch_folder("images")
     try:
         yield folder
     finally:

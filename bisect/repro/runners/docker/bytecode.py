@@ -15,14 +15,15 @@ from repro.runners.docker.views import ENVS
 
 # Compiling runs none of the source. Bytecode must be as readable as the module, whatever the user's umask.
 _COMPILER = """
-import importlib.util, os, py_compile, sys
+import os, py_compile, sys
 os.umask(0o022)
 os.nice(10)
 parent = os.getppid()
 for path in map(os.fsdecode, sys.stdin.buffer.read().split(b"\\0")):
+    if os.getppid() != parent:
+        break
     try:
-        if os.getppid() == parent and (sys.argv[1] == "all" or not os.path.exists(importlib.util.cache_from_source(path))):
-            py_compile.compile(path, doraise=True)
+        py_compile.compile(path, doraise=True)
     except Exception:
         pass
 """
@@ -70,12 +71,12 @@ class Compiler:
 
     def _start(self, target: Target) -> "subprocess.Popen[bytes] | None":
         with self._guard:
-            self._process = None if self._stopped else _compiler(target, "all")
+            self._process = None if self._stopped else _compiler(target)
             return self._process
 
 
-def compile_missing(paths: Iterable[Path], target: Target) -> None:
-    if process := _compiler(target, "missing"):
+def compile_now(paths: Iterable[Path], target: Target) -> None:
+    if process := _compiler(target):
         process.communicate(b"\0".join(map(os.fsencode, paths)))
 
 
@@ -91,10 +92,10 @@ def layer_sources(reported: Iterable[str]) -> list[str]:
     return found
 
 
-def _compiler(target: Target, which: str) -> "subprocess.Popen[bytes] | None":
+def _compiler(target: Target) -> "subprocess.Popen[bytes] | None":
     """None if there can be none, which only costs time."""
     with suppress(OSError, ReproError):
-        command = [str(interpreters.for_target(target).path), "-ISc", _COMPILER, which]
+        command = [str(interpreters.for_target(target).path), "-ISc", _COMPILER]
         quiet = subprocess.DEVNULL
         return subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env={}, start_new_session=True

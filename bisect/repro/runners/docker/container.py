@@ -24,7 +24,8 @@ _LIMIT_REFUSED = ("minimum memory limit", "range of cpus", "shm size")
 class Container:
     """It is a `Channel`. `config` is the body of the Engine API's request to create one."""
 
-    def __init__(self, daemon: Daemon, config: Mapping[str, Any]) -> None:
+    def __init__(self, daemon: Daemon, config: Mapping[str, Any], awaited: bool = False) -> None:
+        """Only an `awaited` container has an `exit_status`."""
         self.daemon = daemon
         self._errors = b""
         self._born = time.time()
@@ -48,6 +49,10 @@ class Container:
                 )
                 self._socket = getattr(self._stream, "_sock", self._stream)
                 self._socket.settimeout(None)
+                if awaited:
+                    # The SDK's own call would block, and after the start the container may be gone too soon to ask.
+                    address = f"{daemon.api.base_url}/v{daemon.api.api_version}/containers/{self.id}/wait"
+                    self._ending = daemon.api.post(address, params={"condition": "next-exit"}, stream=True)
                 daemon.api.start(self.id)
         except BaseException:
             owners.remove(daemon, self.id)
@@ -92,6 +97,11 @@ class Container:
             filters = {"container": self.id, "event": "oom"}
             return any(self.daemon.api.events(since=int(self._born), until=time.time() + 0.2, filters=filters))
         return False
+
+    def exit_status(self) -> int:
+        with self.daemon.asking("say how the container ended"):
+            self._ending.raise_for_status()
+            return int(self._ending.json()["StatusCode"])
 
     def end_input(self) -> None:
         with suppress(OSError):

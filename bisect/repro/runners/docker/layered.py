@@ -9,12 +9,14 @@ from pathlib import Path, PurePath
 from repro import progress
 from repro.envs import cache
 from repro.envs.environments import Environment, environment_of
+from repro.envs.holds import Hold
 from repro.envs.layers import groups, layer_path
 from repro.envs.lock import Lock
 from repro.runners.docker.bases import Base
 from repro.runners.docker.building import Entry, build, dockerfile, tree
 from repro.runners.docker.catalog import REPOSITORIES, Image, labels_for
 from repro.runners.docker.daemon import Daemon
+from repro.runners.docker.stored import mark_used
 
 _ENVIRONMENT = "image"
 
@@ -53,25 +55,28 @@ def build_image(daemon: Daemon, base: Base, lock: Lock, row: str = "") -> Image:
     lock = Lock(base.target, lock.pins, lock.base)
     environment = environment_of(lock, base.executable, base.packages is not None)
     heavy = next((pins for pins in groups(lock) if any(pin.name == "torch" for pin in pins)), ())
+    hold = Hold()
     below, others = base.id, dict.fromkeys(environment.layers.values())
     if heavy:
         folder, recipe = layer_path(heavy, lock.target), dockerfile("torch")
         others.pop(folder)
         name = f"{REPOSITORIES['heavy']}:{cache.digest(base.id, folder.name, recipe)}"
-        labels = labels_for("heavy", lock=" ".join(f"{pin.name}=={pin.version}" for pin in heavy), base=base.id)
+        labels = labels_for("heavy", lock=" ".join(f"{pin.name}=={pin.version}" for pin in heavy), below=base.id)
         with progress.Activity(f"building the image of {lock.get('torch')}"):
             below = build(daemon, name, recipe, base.id, _layers([folder]), labels).id
+        mark_used(below, hold)
     labels = labels_for(
         "lock",
         lock=" ".join(f"{pin.name}=={pin.version}" for pin in lock.pins),
         modules=json.dumps({pin.name: environment.modules_of(pin.name) for pin in lock.pins}),
         platform=lock.target.platform,
-        base=base.id,
         below=below,
         row=row,
     )
     with progress.Activity(f"building the image of {row or 'the lock'}"):
-        return build(daemon, tag, dockerfile("lock"), below, _top(environment, list(others)), labels)
+        image = build(daemon, tag, dockerfile("lock"), below, _top(environment, list(others)), labels)
+    mark_used(image.id)
+    return image
 
 
 def _top(environment: Environment, layers: Sequence[Path]) -> Iterator[Entry]:

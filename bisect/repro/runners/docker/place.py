@@ -12,10 +12,11 @@ from typing import Any
 
 from repro.envs import cache
 from repro.envs.environments import Environment, environment_of
+from repro.envs.holds import Hold
 from repro.envs.index_settings import index_settings
 from repro.envs.lock import Lock, Target
 from repro.errors import MachineTrouble, Untestable
-from repro.runners.docker import bytecode, confinement, layered, owners, views
+from repro.runners.docker import bytecode, confinement, layered, owners, stored, views
 from repro.runners.docker.bases import Base, Bases
 from repro.runners.docker.container import Container
 from repro.runners.docker.daemon import Daemon
@@ -39,6 +40,7 @@ class DockerPlace:
         self.user = confinement.trial_user(self.daemon)
         self._views = views.Views(is_stranger=self.user[0] == confinement.NOBODY)
         self._compiler = bytecode.Compiler()
+        self._hold = Hold()
         self._guard = threading.Condition()
         self._containers: list[Container] = []
         self._starting = 0
@@ -77,6 +79,7 @@ class DockerPlace:
         if scenario.cpus and scenario.cpus > (present := self.daemon.facts["NCPU"]):
             raise Untestable(f"it needs {scenario.cpus:g} CPUs, and Docker has {present}")
         if image := self.bases.catalog.tagged(layered.tag_of(job.lock, base.id)):
+            stored.mark_used(image.id, self._hold)
             return layered.environment_in(image, job.lock)
         lock = Lock(base.target, job.lock.pins, job.lock.base)
         environment = environment_of(lock, base.executable, system_packages=base.packages is not None)
@@ -199,6 +202,7 @@ class DockerPlace:
             container.wait_until_gone()
         self._sweeping.join()
         self._views.close()
+        self._hold.release()
         self.daemon.api.close()
 
     def _gpus_of(self, scenario: Scenario) -> int:
@@ -212,7 +216,7 @@ class DockerPlace:
         folder = self._own_code
         compiled = folder / f".compiled-{target.minor}"
         if not compiled.exists():
-            bytecode.compile_missing(folder.rglob("*.py"), target)
+            bytecode.compile_now(folder.rglob("*.py"), target)
             cache.write_whole(compiled, "")
         return folder
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from repro.envs import cache
 from repro.errors import BadInput, MachineTrouble
 from repro.runners.docker.catalog import Catalog
 from repro.runners.docker.endpoint import Endpoint, find_endpoint
@@ -73,7 +72,7 @@ def _unseen() -> Obstacle | None:
     from repro.runners.docker.sight import sees
 
     try:
-        if sees(Daemon(), cache.area("layers")):
+        if sees(Daemon()):
             return None
     except MachineTrouble as trouble:
         return Obstacle("the Docker daemon does not work from here", trouble.next_step)

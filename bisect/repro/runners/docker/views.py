@@ -3,7 +3,6 @@
 import os
 import shutil
 import stat
-import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
@@ -133,7 +132,7 @@ class Views:
         return self._readable[path]
 
     def _copied(self, path: Path) -> Path:
-        self._copies = self._copies or Path(tempfile.mkdtemp(dir=cache.area("projects")))
+        self._copies = self._copies or cache.scratch_folder("projects")
         copy = self._copies / str(len(self._readable))
         if path.is_dir():
             shutil.copytree(path, copy, symlinks=True)
