@@ -33,6 +33,7 @@ def test_the_hunk_that_the_traceback_passes_through_is_shown():
 
 def test_a_name_in_the_message_finds_its_removal_in_a_long_hunk():
     patch = change("src/demo/api.py", [*["filler"] * 80, "def cached_download():", *["filler"] * 80], [])
+    patch += change("src/demo/cli.py", ["import demo"], [])
     (hunk,) = telling(list(hunks_in(NOISE + patch)), Clues(message="cannot import name 'cached_download' from 'demo'"))
     assert "-def cached_download():" in hunk.lines and len(hunk.lines) == MOST_LINES
 

@@ -13,6 +13,7 @@ _LONGEST_LINE = 300
 _HEADER = re.compile(r"@@ -\d{1,12}(?:,\d{1,12})? \+(\d{1,12})(?:,(\d{1,12}))? @@ ?(.*)")
 _WORD = re.compile(r"[A-Za-z_]\w{2,80}")
 _QUOTED = re.compile(r"""['"`]([\w.-]{3,200})['"`]""")
+_DEFINITION = re.compile(r"\b(?:def|class) (\w+)")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
@@ -64,7 +65,8 @@ def hunks_in(patch: str) -> Iterator[Hunk]:
 
 def telling(hunks: Sequence[Hunk], clues: Clues) -> tuple[Hunk, ...]:
     """The few that bear most on the failure, best first. A commit of only a few hunks is shown whole."""
-    words = _telling_words(clues)
+    # The package's own name is in many messages and in every import.
+    words = _telling_words(clues) - {folder for hunk in hunks for folder in hunk.path.split("/")[:-1]}
     changed = [set(_WORD.findall(f"{hunk.side('-')}\n{hunk.side('+')}")) & words for hunk in hunks]
     counts = Counter(word for found in changed for word in found)
     names = {word.lower().replace("_", "") for word in _WORD.findall(clues.scenario)}
@@ -73,14 +75,17 @@ def telling(hunks: Sequence[Hunk], clues: Clues) -> tuple[Hunk, ...]:
     for hunk, found in zip(hunks, changed, strict=True):
         reasons = [*_on_traceback(hunk, clues.frames), *_on_changes(hunk, clues.changes)]
         reasons += [(20 + 30 / counts[word], f"mentions {word}") for word in sorted(found)]
+        defined = found.intersection(_DEFINITION.findall(f"{hunk.side('-')}\n{hunk.side('+')}"))
+        reasons += [(80, f"changes the definition of {word}") for word in sorted(defined)]
         reasons += [(1, "in a file that the scenario names")] if hunk.path in in_use else []
         score = sum(weight for weight, _ in reasons) * (3 if hunk.path in in_use else 1)
         if reasons:
             scored.append((score, replace(hunk, why=max(reasons)[1])))
     if not scored:
-        return tuple(_shortened(hunk, words) for hunk in hunks) if len(hunks) <= MOST_HUNKS else ()
+        return tuple(_shortened(hunk, words, clues.frames) for hunk in hunks) if len(hunks) <= MOST_HUNKS else ()
     scored.sort(key=lambda pair: -pair[0])
-    return tuple(_shortened(hunk, words) for score, hunk in scored[:MOST_HUNKS] if score * 2 >= scored[0][0])
+    best = (hunk for score, hunk in scored[:MOST_HUNKS] if score * 2 > scored[0][0])
+    return tuple(_shortened(hunk, words, clues.frames) for hunk in best)
 
 
 def _telling_words(clues: Clues) -> set[str]:
@@ -96,7 +101,9 @@ def _on_traceback(hunk: Hunk, frames: Sequence[Frame]) -> Iterator[tuple[float, 
     here = [frame for frame in frames if _same_file(frame.file, hunk.path)]
     if hit := [frame for frame in here if hunk.start <= frame.line < hunk.start + hunk.length]:
         yield 100, f"the traceback passes through line {hit[-1].line}"
-    elif inside := [f for f in here if f"def {f.function}(" in "\n".join((hunk.header, *hunk.lines))]:
+    elif inside := [
+        f for f in here if f"def {f.function}(" in "\n".join((hunk.header, hunk.side(" "), hunk.side("+")))
+    ]:
         yield 50, f"the traceback passes through {inside[-1].function}"
     elif here:
         yield 10, "the traceback passes through this file"
@@ -130,13 +137,16 @@ def _is_named(path: str, names: set[str]) -> bool:
     return any(name.startswith(key) for key in keys for name in names)
 
 
-def _shortened(hunk: Hunk, words: set[str]) -> Hunk:
-    """At most MOST_LINES, from just before the first changed line that has a telling word."""
+def _shortened(hunk: Hunk, words: set[str], frames: Sequence[Frame]) -> Hunk:
+    """At most MOST_LINES: around the traceback's line, or else from the first telling word or change."""
     if len(hunk.lines) <= MOST_LINES:
         return hunk
+    kept = [at for at, line in enumerate(hunk.lines) if not line.startswith("-")]
+    offsets = (frame.line - hunk.start for frame in reversed(frames) if _same_file(frame.file, hunk.path))
     changed = [at for at, line in enumerate(hunk.lines) if not line.startswith(" ")]
-    first = next((at for at in changed if words.intersection(_WORD.findall(hunk.lines[at]))), min(changed, default=0))
-    cut = max(min(first - 3, len(hunk.lines) - MOST_LINES), 0)
+    starts = [kept[offset] - MOST_LINES * 2 // 3 for offset in offsets if 0 <= offset < len(kept)]
+    starts += [at - 3 for form in (_DEFINITION, _WORD) for at in changed if words & set(form.findall(hunk.lines[at]))]
+    cut = max(min([*starts, min(changed, default=0) - 3][0], len(hunk.lines) - MOST_LINES), 0)
     lines = hunk.lines[cut : cut + MOST_LINES]
     start = hunk.start + sum(not line.startswith("-") for line in hunk.lines[:cut])
     return replace(hunk, start=start, length=sum(not line.startswith("-") for line in lines), lines=lines)
