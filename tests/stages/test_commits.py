@@ -278,3 +278,29 @@ def test_a_c_extension_is_built_for_each_commit_that_is_tried(tmp_path, real_rep
     assert docs not in {trial["point"] for trial in result["trials"]}
     ran = real_repro("run", *flags, "--at", "typo", env=variables)
     assert ran.status == 125 and "fast.c:5" in ran.out
+
+
+def test_a_merge_that_brings_back_an_old_failure_is_the_culprit(demo):
+    start = demo.commit("Break", {CODE: BAD})
+    demo.commit("Fix", {CODE: GOOD})
+    good = demo.work()
+    demo.branch("stale", start)
+    demo.work()
+    demo.switch("main")
+    merge = demo.merge("stale", files={CODE: BAD})
+    result = demo.bisect(good, "main")
+    assert culprit(result) == merge and f"started at {start[:10]}" in evidence(result)["merge"]
+
+
+def test_without_tags_a_good_release_that_was_patched_leads_further_back(demo):
+    demo.work(9)
+    broken = demo.commit("Break", {CODE: BAD, "pyproject.toml": pyproject("demo", "1.0.dev0")})
+    demo.work(2)
+    demo.branch("gone")
+    demo.commit("Patch", {CODE: GOOD + "# patched\n"})
+    demo.release("1.0", tagged=False)
+    demo.switch("main")
+    demo.git("branch", "--delete", "--force", "gone")
+    demo.work()
+    demo.release("1.1", tagged=False)
+    assert culprit(demo.bisect()) == broken
