@@ -179,3 +179,21 @@ def test_a_report_without_code_gets_a_script_that_skips_until_it_is_written():
     result = drafted(HEAD)
     assert "sys.exit(125)" in result.draft.script
     assert result.is_marked("MISSING", "no code")
+
+
+def test_nans_in_freshly_loaded_weights_become_a_reload_under_the_same_config():
+    scenario = drafted(f"""{HEAD}Some weights are NaN on 2 GPUs.
+```python
+from transformers import T5EncoderModel
+print([each.isnan().any() for each in T5EncoderModel.from_pretrained(name).parameters()])
+```
+distributed_type: FSDP
+fsdp_cpu_ram_efficient_loading: true
+fsdp_sync_module_states: true""").scenario
+    assert (scenario.model.architecture, scenario.model.reload, scenario.checks) == (
+        "T5EncoderModel",
+        True,
+        ("finite",),
+    )
+    assert scenario.env["FSDP_CPU_RAM_EFFICIENT_LOADING"] == "true"
+    assert scenario.strategy_options == {"sync_module_states": True}

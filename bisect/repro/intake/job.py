@@ -26,15 +26,25 @@ def uses_workload(reading: Reading) -> bool:
     if script is None:
         return True
     strategy = settings.strategy.value if settings.strategy else None
-    if strategy == "deepspeed" or model.others or _BEYOND_IN_CODE.search(script.text):
+    if strategy == "deepspeed" or _BEYOND_IN_CODE.search(script.text):
         return False
+    if model.others:
+        return _loads_bad_weights(reading)
     if not (strategy or settings.precision or settings.autocast):
         # With nothing special about the set-up, the failure lies in the script's own arguments.
         return False
     if reading.failure:
         places = reading.failure.value.places
         return bool(places) and all(_WORKLOAD_FRAME.match(p) and not _LOADING_FRAME.search(p) for p in places)
-    return reading.symptom is not None and ".backward(" in script.text
+    return reading.symptom is not None and (".backward(" in script.text or _loads_bad_weights(reading))
+
+
+def _loads_bad_weights(reading: Reading) -> bool:
+    """Whether a script only loads models on several ranks and finds NaNs in their parameters."""
+    text = reading.script.text if reading.script else ""
+    is_nan = reading.failure is None and reading.symptom is not None and reading.symptom.value == "nan"
+    only_looks = "from_pretrained(" in text and "parameters()" in text and ".backward(" not in text
+    return is_nan and only_looks and reading.settings.strategy is not None
 
 
 def workload_entries(reading: Reading, script_name: str) -> list[Entry]:
@@ -43,24 +53,37 @@ def workload_entries(reading: Reading, script_name: str) -> list[Entry]:
     about = "The built-in workload trains a tiny random model of this type for a step."
     if model.weights:
         about += f" For the real weights, put `name: {model.weights.value}` in place of `type`."
-    task = (
-        stated("task", model.task)
-        if model.task
-        else Entry("", remarks=(missing("the task. The model's first is used."),))
-    )
-    entries = [Entry("model", remarks=(about,), children=(stated("type", model.type), task))]
+    rivals = [ambiguous(f"the script builds another model too ({cite(other)})") for other in model.others[:1]]
+    parts = [stated("type", model.type, *rivals)]
+    if model.architecture:
+        parts.append(stated("architecture", model.architecture))
+    else:
+        no_task = Entry("", remarks=(missing("the task. The model's first is used."),))
+        parts.append(stated("task", model.task) if model.task else no_task)
+    reloads = _loads_bad_weights(reading)
+    if reloads:
+        parts.append(Entry("reload", True, remarks=("The script finds the NaNs in what from_pretrained loads.",)))
+    entries = [Entry("model", remarks=(about,), children=tuple(parts))]
     if reading.script:
         keys = ["`model`"] if reading.failure else ["`model`", "`checks`"]
+        keys += ["`strategy_options`"] if "fsdp_sync_module_states" in reading.accelerate_config else []
         keys += ["`strategy`", "`world_size`"] if _starts_itself(reading) else []
         instead = f"The reporter's own code is the alternative. To run it, remove {', '.join(keys)} and use:"
         entries.append(Entry("script", script_name, _script_source(reading), (instead,), active=False))
     else:
         entries.append(Entry("", remarks=(_no_code(reading) + " The built-in workload may not reach the failure.",)))
     entries += _spread(reading, active=True)
-    if reading.settings.strategy and _on_cuda(reading):
+    strategy = reading.settings.strategy
+    if strategy and _on_cuda(reading):
         why = "The report ran on GPUs. Where there are too few, they are emulated and the result says so."
         entries.append(Entry("emulate_devices", True, remarks=(why,)))
-    return [*entries, *_precision(reading), *_variables(reading, {}), *_expectation(reading, uses_script=False)]
+    config = dict(reading.accelerate_config)
+    synced = config.get("fsdp_sync_module_states")
+    if synced and synced.value.lower() == "true" and strategy and strategy.value == "fsdp":
+        entries.append(Entry("strategy_options", children=(Entry("sync_module_states", True, cite(synced)),)))
+    # from_pretrained reads these too.
+    variables = accelerate_variables(config) if reloads else {}
+    return [*entries, *_precision(reading), *_variables(reading, variables), *_expectation(reading, uses_script=False)]
 
 
 def script_entries(reading: Reading, script_name: str) -> list[Entry]:
@@ -175,7 +198,12 @@ def _expectation(reading: Reading, uses_script: bool) -> list[Entry]:
     if symptom and symptom.value != "nan":
         return [Entry("expect", None, cite(symptom), children=(Entry("kind", symptom.value),))]
     if symptom and not uses_script:
-        return [Entry("checks", ("finite",), cite(symptom), ("There is no traceback, so the check fails on a NaN.",))]
+        remarks = ["There is no traceback, so this check fails on a NaN."]
+        if not _loads_bad_weights(reading):
+            remarks.append(
+                ambiguous("a tiny model may not overflow. If it passes, use the real weights or `model.scale`.")
+            )
+        return [Entry("checks", ("finite",), cite(symptom), tuple(remarks))]
     if reading.script and re.search(r"\bassert|\braise\b|exit\(", reading.script.text):
         return [Entry("", remarks=(missing("a traceback. Whatever the bad end fails with is hunted."),))]
     advice = " Make the script fail where the bug shows, with an assert." if uses_script else ""

@@ -46,7 +46,6 @@ _TASKS = {
     "ForSeq2SeqLM": "seq2seq",
     "ForConditionalGeneration": "seq2seq",
     "ForSequenceClassification": "classification",
-    "EncoderModel": "encoder",
     "Model": "encoder",
 }
 _EXAMPLES = {
@@ -72,6 +71,8 @@ _MODELING_FILE = re.compile(r"transformers/(?:models/\w+/)?modeling_(\w+)\.py")
 class ModelFacts:
     type: Fact[str] | None
     task: Fact[str] | None
+    architecture: Fact[str] | None
+    """The script's own class, where no task stands for it."""
     weights: Fact[str] | None
     others: tuple[Fact[str], ...]
     """Further kinds of model that the script builds."""
@@ -98,9 +99,12 @@ def find_model(code: Sequence[Line], rest: Sequence[Line]) -> ModelFacts:
         words = [(answer[1], line) for line in rest if (answer := _TEMPLATE_ANSWER.match(line.text))]
         words += [(word, line) for line in rest[:1] for word in line.text.split() if word.lower() != "opt"]
         kinds = [Fact(kind, line) for word, line in words if (kind := model_type(word))]
-    task = next((Fact(_TASKS[m[2]], line, m[0]) for m, line in classes if m[2] in _TASKS), None) or _task(rest)
-    others = tuple(fact for fact in named if not kinds or fact.value != kinds[0].value)
-    return ModelFacts(kinds[0] if kinds else None, task, weights, others)
+    kind_fact = kinds[0] if kinds else None
+    own = [(m, line) for m, line in classes if not named or (kind_fact and model_type(m[1]) == kind_fact.value)]
+    task = next((Fact(_TASKS[m[2]], line, m[0]) for m, line in own if m[2] in _TASKS), None)
+    special = next((Fact(m[1] + m[2], line, m[0]) for m, line in own if named and m[2] == "EncoderModel"), None)
+    others = tuple(fact for fact in named if not kind_fact or fact.value != kind_fact.value)
+    return ModelFacts(kind_fact, task or _task(rest), None if task else special, weights, others)
 
 
 def _weights(lines: Sequence[Line]) -> Fact[str] | None:

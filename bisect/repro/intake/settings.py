@@ -1,6 +1,7 @@
 """Finds the strategy, backend, world size, device and precision of the job that failed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -95,8 +96,9 @@ def find_settings(
         or _first(_IN_PROSE, prose, unless_it_works=True)
     )
     spoken = list(_spoken_sizes(prose))
-    failing = {fact.value for fact, outcome in spoken if outcome == "bad"}
-    good = {fact.value: fact for fact, outcome in spoken if outcome == "good" and fact.value not in failing}
+    votes = Counter((fact.value, outcome) for fact, outcome in spoken)
+    praised = (fact for fact, outcome in reversed(spoken) if outcome == "good")
+    good = {fact.value: fact for fact in praised if votes[fact.value, "good"] > votes[fact.value, "bad"]}
     # A reporter with one config for each size may paste the one that works.
     configured = [Fact(_count(fact), fact.line, fact.words) for key, fact in config.items() if key == "num_processes"]
     named = [*configured, *(fact for fact, outcome in sorted(spoken, key=lambda said: said[1] != "bad"))]

@@ -14,8 +14,11 @@ class Grid:
     columns: tuple[str, ...]
     rows: tuple[tuple[tuple[str, ...], tuple[Cell | None, ...]], ...]
     """Each row's values, and its cells. None stands for a combination that was left out."""
-    reasons: tuple[Cell, ...]
-    """One cell for each way in which cells failed or were skipped."""
+    skips: tuple[str, ...]
+    """Why cells were skipped. They are numbered from 1, as the groups of failures are."""
+
+    def number(self, cell: Cell) -> int | None:
+        return self.skips.index(cell.reason) + 1 if cell.status == "skipped" else cell.group
 
 
 def grids_of(cells: Sequence[Cell]) -> list[Grid]:
@@ -36,6 +39,5 @@ def _grid(scenario: str, cells: Sequence[Cell]) -> Grid:
     }
     heads = dict.fromkeys(head for head, _ in placed)
     rows = tuple((head, tuple(placed.get((head, column)) for column in columns)) for head in heads)
-    ways = {cell.group or cell.reason: cell for cell in reversed(cells) if cell.status != "passed"}
-    reasons = sorted(ways.values(), key=lambda cell: (cell.group is None, cell.group or 0, cell.reason))
-    return Grid(scenario, row_keys, across, columns, rows, tuple(reasons))
+    skips = dict.fromkeys(cell.reason for cell in cells if cell.status == "skipped")
+    return Grid(scenario, row_keys, across, columns, rows, tuple(skips))

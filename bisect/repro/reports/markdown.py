@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from repro.envs.lock import Lock
 from repro.journal.result import Cell, Evidence, Result
 from repro.reports import bump, markup
-from repro.reports.cells import grids_of
+from repro.reports.cells import Grid, grids_of
 from repro.reports.public import public
-from repro.reports.rows import rows_of
-from repro.reports.stored import StoredRun, label_of, scenario_yaml, short_point
+from repro.reports.stored import StoredRun, scenario_yaml, short_point
 from repro.verdict.failure import Failure
 
 # GitHub refuses a comment of more than 65,536 characters, which it may count in UTF-16.
@@ -16,7 +16,7 @@ _MOST_LINES = 60
 _MOST_TRIALS = 60
 _MOST_CELLS = 400
 _CUT = "*Some of this report was left out to fit a comment. `repro report --html` has it all.*"
-_SIGNS = {"passed": "\u2713 passes", "failed": "\u2717 **fails**", "skipped": "? skipped"}
+_SIGNS = {"passed": "\u2713 pass", "failed": "\u2717 **fail {}**", "skipped": "? skip {}"}
 
 
 def render(run: StoredRun) -> str:
@@ -38,7 +38,7 @@ def _blocks(run: StoredRun) -> Iterator[str]:
     else:
         yield f"### {_words(result.headline)}"
         yield from _grids(result)
-        if rows := rows_of(result):
+        if rows := run.rows():
             yield "\n".join(_row(row, run.pull_request) for row in rows)
         for hunk in result.commit.hunks if result.commit else ():
             yield f"{_code(hunk.file)}\n\n{_fenced(hunk.text, 'diff')}"
@@ -65,17 +65,18 @@ def _grids(result: Result) -> Iterator[str]:
     grids = grids_of(result.cells[:_MOST_CELLS])
     for grid in grids:
         columns = [_words(f"{grid.column_key} {column}") if grid.column_key else "result" for column in grid.columns]
-        rows = [[*map(_words, head), *map(_cell, cells)] for head, cells in grid.rows]
+        rows = [[*map(_words, head), *(_cell(cell, grid) for cell in cells)] for head, cells in grid.rows]
         title = f"**{_words(grid.scenario)}**\n\n" if len(grids) > 1 else ""
         yield title + markup.table([*map(_words, grid.row_keys), *columns], rows)
-        if grid.reasons:
-            yield "\n".join(f"- {_cell(cell)}: {_code(cell.reason)}" for cell in grid.reasons[:_MOST_LINES])
+        if grid.skips:
+            skips = enumerate(grid.skips[:_MOST_LINES], 1)
+            yield "\n".join(f"- **Skip {number}:** {_code(reason)}" for number, reason in skips)
     if len(result.cells) > _MOST_CELLS:
         yield f"The first {_MOST_CELLS} of {len(result.cells)} cells are shown."
 
 
-def _cell(cell: Cell | None) -> str:
-    return "" if cell is None else _SIGNS[cell.status] + (f" ({cell.group})" if cell.group else "")
+def _cell(cell: Cell | None, grid: Grid) -> str:
+    return "" if cell is None else _SIGNS[cell.status].format(grid.number(cell))
 
 
 def _traceback(failure: Failure | None) -> str:
@@ -98,11 +99,25 @@ def _reproduction(run: StoredRun) -> Iterator[str]:
     if script := run.journal.start.script:
         parts.append(_fenced(script, "python", most=300))
     yield markup.folded("The scenario and its script" if script else "The scenario", "\n\n".join(parts))
-    for name, record in run.sides.items():
-        if lock := run.lock_of(record):
-            head = f"# {label_of(record)}, Python {lock.target.python}, {lock.target.platform}"
-            pins = (f"{pin}  # built from source" if pin.tree else str(pin) for pin in lock.pins)
-            yield markup.folded(f"The {name} side's packages", _fenced("\n".join([head, *pins]), most=400))
+    locks = [lock for record in run.sides.values() if (lock := run.lock_of(record))]
+    if locks:
+        title = "The packages, from the good side (-) to the bad (+)" if len(locks) > 1 else "The packages"
+        yield markup.folded(title, _fenced(_packages(locks[0], locks[-1]), "diff", most=400))
+
+
+def _packages(good: Lock, bad: Lock) -> str:
+    before, after = (
+        {"": f"Python {lock.target.python} on {lock.target.platform}"}
+        | {pin.name: f"{pin}  # built from source, as {pin.tree[-8:]}" if pin.tree else str(pin) for pin in lock.pins}
+        for lock in (good, bad)
+    )
+    lines = []
+    for name in sorted(before | after):
+        marked = [("-", before.get(name)), ("+", after.get(name))]
+        lines += (
+            [f"  {before[name]}"] if marked[0][1] == marked[1][1] else [f"{m} {text}" for m, text in marked if text]
+        )
+    return "\n".join(lines)
 
 
 def _trials(result: Result) -> str:

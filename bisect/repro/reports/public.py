@@ -8,7 +8,8 @@ from repro.envs import cache
 from repro.secrets import redact
 from repro.verdict.tracebacks import plain_text
 
-_START = r"(?<![\w.~-])"
+# A path also starts after a compiler's flag, and after an escape that a repr has spelt out.
+_START = r"(?:(?<![\w.~-])|(?<=\\[nrt])|(?<=\dm)|(?<= -[IL]))"
 _ANY_HOME = re.compile(
     rf"{_START}(?:(?:/(?:var|usr|mnt/[a-z]))?/(?:home|Users)/[\w.@-]{{1,64}}|/root(?![\w.-])"
     r"|[A-Za-z]:[\\/]{1,2}Users[\\/]{1,2}[\w.@-]{1,64})"

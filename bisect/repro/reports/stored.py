@@ -17,7 +17,8 @@ from repro.envs.lock import Lock
 from repro.journal.bump import Bump
 from repro.journal.reading import StoredJournal
 from repro.journal.records import TrialRecord
-from repro.journal.result import NextStep, Result, StageSummary
+from repro.journal.result import Evidence, Result, StageSummary
+from repro.reports.rows import rows_of
 from repro.verdict.failure import failures_of
 
 _LINK = re.compile(r"https://[\w.-]{1,100}(?:/[\w.~-]{1,100}){1,8}", re.A)
@@ -34,8 +35,8 @@ class StoredRun:
             return result
         bad = next((self.journal.trial(t.id) for t in reversed(result.trials) if t.verdict == "bad"), None)
         failure = next(iter(failures_of(bad.outcome, "command" in self.scenario)), None) if bad else None
-        steps = (NextStep("Resume", self.command),)
-        return replace(result, failure=failure, stages=_stages_so_far(result), next_steps=steps)
+        evidence = (Evidence("next", "the same command resumes it"),)
+        return replace(result, failure=failure, stages=_stages_so_far(result), evidence=evidence)
 
     @property
     def command(self) -> str:
@@ -74,6 +75,10 @@ class StoredRun:
             good, bad = latest.get("good"), latest.get("bad")
         found = {"good": good and self.journal.trial(good), "bad": bad and self.journal.trial(bad)}
         return {name: record for name, record in found.items() if record}
+
+    def rows(self, most_changes: int = 6) -> list[Evidence]:
+        """A matrix has a row for each of its failures already."""
+        return rows_of(replace(self.result, failure=None) if self.result.cells else self.result, most_changes)
 
     def lock_of(self, record: TrialRecord) -> Lock | None:
         return self.journal.lock(record.lock) if record.lock else None

@@ -1,37 +1,38 @@
 """Runs both sides of an exported reproducer, and checks that the bad one fails in the recorded way."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 
 from repro.axes.axis import Setup
 from repro.envs.lock import Lock
 from repro.journal.result import Evidence, Result, RunStatus
+from repro.scenario.model import Metric
 from repro.stages.explaining import output_of
-from repro.stages.reproducer import Reproducer, SideName
+from repro.stages.reproducer import Manifest, Reproducer, SideName
 from repro.stages.trials import Spot, Trial, Trials
-from repro.verdict.hunt import Hunt, Judgement
+from repro.verdict.hunt import Hunt, Judgement, Reading
+from repro.verdict.metrics import Measured, MetricHunt, is_timed, measured
 
+_NAMES: tuple[SideName, ...] = ("good", "bad")
+_TIMED_RUNS = 5
+Run = Callable[[SideName, int], Trial]
+Seen = dict[SideName, tuple[Trial, Judgement]]
 _DID = {"good": "passes", "bad": "fails as recorded"}
 
 
 def replay(reproducer: Reproducer, trials: Trials) -> Result:
     manifest = reproducer.manifest
-    names = [name for name in ("good", "bad") if name in manifest.sides]
-    setups = {name: _setup(reproducer, name, trials) for name in manifest.sides}
-    hunt = Hunt(failures=(manifest.failure,) if manifest.failure else ())
-    seen: dict[str, tuple[Trial, Judgement]] = {}
-    evidence = []
-    for name in sorted(manifest.sides, key=names.index):
-        side, setup = manifest.sides[name], setups[name]
-        for nth in range(manifest.tries if name == "bad" else 1):
-            trial = trials.run(trials.job(setup, "plain"), Spot(side.axis, side.subject, side.point), nth)
-            judgement = hunt.judge(replace(trial.reading, needs_network=False))
-            trials.report(trial, judgement)
-            if judgement.verdict != "good":
-                break
-        if name == "good" and "outputs_match" in setup.scenario.checks:
-            hunt = replace(hunt, reference=trial.reading.outputs)
-        seen[name] = trial, judgement
-        evidence.append(Evidence(name, f"{side.label} {_told(trial, judgement)}" + f", in run {nth + 1}" * (nth > 0)))
+    names = [name for name in _NAMES if name in manifest.sides]
+    setups = {name: _setup(reproducer, name, trials) for name in names}
+
+    def run(name: SideName, nth: int) -> Trial:
+        side = manifest.sides[name]
+        return trials.run(trials.job(setups[name], "plain"), Spot(side.axis, side.subject, side.point), nth)
+
+    metric = setups[names[-1]].scenario.metric
+    seen = _measure(manifest, metric, run, trials) if metric else _compare(manifest, run, trials)
+    evidence = [Evidence(name, f"{manifest.sides[name].label} {_told(*seen[name])}") for name in names]
     evidence += [
         Evidence("note", f"the locks were made for {side.platform}, and this is {setups[name].lock.target.platform}")
         for name, side in list(manifest.sides.items())[:1]
@@ -39,7 +40,7 @@ def replay(reproducer: Reproducer, trials: Trials) -> Result:
     ]
     wrong = next((name for name in names if seen[name][1].verdict != name), None)
     status: RunStatus = "passed" if wrong is None else "skipped" if seen[wrong][0].reading.skip else "failed"
-    labels = {str(name): side.label for name, side in manifest.sides.items()}
+    labels = {name: side.label for name, side in manifest.sides.items()}
     told = " and ".join(f"{labels[name]} {_DID[name]}" for name in names)
     result = Result(
         "replay",
@@ -47,12 +48,49 @@ def replay(reproducer: Reproducer, trials: Trials) -> Result:
         f"Reproduced: {told}" if wrong is None else f"Not reproduced: {labels[wrong]} {_told(*seen[wrong])}",
         next(iter(setups.values())).scenario.name,
         failure=seen["bad"][1].failure if wrong is None and "bad" in seen else None,
-        evidence=(*[Evidence("expected", f.summary) for f in hunt.failures if wrong], *evidence),
+        evidence=(*[Evidence("expected", f.summary) for f in [manifest.failure] if f and wrong], *evidence),
         output=output_of(seen[wrong][0]) if wrong else "",
         good_trial=seen["good"][0].id if "good" in seen else None,
         bad_trial=seen["bad"][0].id if "bad" in seen else None,
     )
     return trials.finish(result)
+
+
+def _compare(manifest: Manifest, run: Run, trials: Trials) -> Seen:
+    hunt, seen = Hunt(failures=(manifest.failure,) if manifest.failure else ()), Seen()
+    for name in filter(manifest.sides.__contains__, _NAMES):
+        for nth in range(manifest.tries if name == "bad" else 1):
+            trial = run(name, nth)
+            seen[name] = trial, hunt.judge(replace(trial.reading, needs_network=False))
+            trials.report(*seen[name])
+            if seen[name][1].verdict != "good":
+                break
+        if name == "good":
+            hunt = replace(hunt, reference=trial.reading.outputs)
+    return seen
+
+
+def _measure(manifest: Manifest, metric: Metric, run: Run, trials: Trials) -> Seen:
+    """Machines differ, so the bad side has to lie beyond the good one by half of the recorded change."""
+    runs: dict[SideName, list[Trial]] = {name: [] for name in _NAMES if name in manifest.sides}
+    for nth in range(_TIMED_RUNS if is_timed(metric) else 1):
+        for name, own in runs.items():
+            trial = run(name, nth)
+            reading = measured(Reading.of(trial.outcome, trial.setup.scenario), trial.outcome, metric)
+            own.append(replace(trial, reading=reading))
+    middle = {name: sorted(own, key=_number)[len(own) // 2] for name, own in runs.items()}
+    good, bad = (manifest.sides[name].number if name in runs else None for name in _NAMES)
+    hunt = MetricHunt.of(metric)
+    if good is not None and bad is not None and isinstance(now := middle["good"].reading, Measured):
+        scale = now.number / good if is_timed(metric) and good > 0 else 1
+        hunt = replace(hunt, threshold=now.number + scale * (bad - good) / 2, higher_is_worse=bad > good)
+    for trial in (trial for turn in zip(*runs.values(), strict=True) for trial in turn):
+        trials.report(trial, hunt.judge(trial.reading))
+    return {name: (trial, hunt.judge(trial.reading)) for name, trial in middle.items()}
+
+
+def _number(trial: Trial) -> float:
+    return trial.reading.number if isinstance(trial.reading, Measured) else math.inf
 
 
 def _setup(reproducer: Reproducer, name: SideName, trials: Trials) -> Setup:
@@ -64,5 +102,5 @@ def _setup(reproducer: Reproducer, name: SideName, trials: Trials) -> Setup:
 
 def _told(trial: Trial, judgement: Judgement) -> str:
     if judgement.verdict != "skip":
-        return _DID[judgement.verdict]
+        return _DID[judgement.verdict] + f" ({judgement.reason})" * isinstance(trial.reading, Measured)
     return f"{'could not be tested' if trial.reading.skip else 'fails in another way'}: {judgement.reason}"

@@ -48,6 +48,8 @@ class Side(_Part):
     """The pins that come from PyTorch's index, each with its part."""
     built: dict[_Name, _Name] = {}
     """The version of each package that no index has. It is in built/SIDE/NAME.zip."""
+    number: float | None = None
+    """The median of its metric, where a number was hunted."""
     job: dict[str, Any] = {}
     """What run.py starts. It cannot read YAML."""
 

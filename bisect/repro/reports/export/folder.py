@@ -8,6 +8,7 @@ import shutil
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -85,7 +86,7 @@ class _Writer:
         described = {}
         for name, side in self.sides.items():
             changed = {key: forms[name].get(key) for key in form | forms[name] if forms[name].get(key) != form.get(key)}
-            described[name] = side.side(changed, workdir, script, red)
+            described[name] = side.side(changed, workdir, script, red, self._number(side))
             self._put(f"{name}.txt", lock_text(side.lock))
             for pin in filter(is_built_here, side.lock.pins):
                 pack_layer(pin, side.lock, self.draft / "built" / name / f"{pin.name}.zip")
@@ -163,6 +164,8 @@ class _Writer:
         good, bad = (side.record if (side := self.sides.get(name)) else None for name in ("good", "bad"))
         if not (good and bad and good.subject == bad.subject and bad.axis in ("release", "setting")):
             return {}
+        if good.point == bad.point or " " in good.point + bad.point:
+            return {}
         key = "package" if bad.axis == "release" else "setting"
         return {"bisect": {key: bad.subject, "good": good.point, "bad": bad.point}}
 
@@ -176,9 +179,17 @@ class _Writer:
         own = next((failure for failure in shown.get("bad", ()) if failure.test not in red), None)
         return (self.run.result.failure or own) if "bad" in shown else None, red
 
+    def _number(self, side: Exported) -> float | None:
+        record = side.record
+        for stage in self.run.result.stages:
+            values = stage.details.get("metric", {}).get("values", {}).get(record.point)
+            if values and (stage.axis, stage.subject) == (record.axis, record.subject):
+                return float(median(values))
+        return None
+
     def _tries(self) -> int:
         """Enough runs to see a flaky failure 99 times in 100, at the rate that was measured."""
-        bad = self.sides["bad"].record if "bad" in self.sides else None
+        bad = self.sides["bad"].record if "bad" in self.sides and not self.sides["bad"].scenario.metric else None
         trials = [t for t in self.run.result.trials if bad and (t.subject, t.point) == (bad.subject, bad.point)]
         failed, passed = (sum(trial.verdict == verdict for trial in trials) for verdict in ("bad", "good"))
         return min(math.ceil(math.log(0.01) / math.log(passed / (failed + passed))), 1000) if failed and passed else 1

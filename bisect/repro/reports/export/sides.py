@@ -55,7 +55,9 @@ class Exported:
             options += ["--gpus", str(scenario.gpu_count)]
         return shlex.join([*options, *(word for name in scenario.pass_env for word in ("-e", name))])
 
-    def side(self, changed: dict[str, Any], workdir: str, script: str | None, red_tests: list[str]) -> Side:
+    def side(
+        self, changed: dict[str, Any], workdir: str, script: str | None, red_tests: list[str], number: float | None
+    ) -> Side:
         scenario, lock, record = self.scenario, self.lock, self.record
         variables = dict(scenario.env)
         if red_tests:
@@ -85,5 +87,6 @@ class Exported:
             needs={pin.name: pin.needs for pin in lock.pins if pin.needs},
             torch_index={pin.name: pin.index for pin in lock.pins if pin.index},
             built={pin.name: pin.version for pin in lock.pins if is_built_here(pin)},
+            number=number,
             job=job,
         )

@@ -13,7 +13,6 @@ from repro.reports.html.plots import plots_of
 from repro.reports.html.strips import tiles_of
 from repro.reports.html.trials import logs_of, trial_rows
 from repro.reports.public import public
-from repro.reports.rows import rows_of
 from repro.reports.stored import StoredRun, label_of, scenario_yaml, short_point
 
 _MOST_CHANGES = 300
@@ -38,7 +37,7 @@ def render(run: StoredRun) -> str:
         version=__version__,
         headline=headline.strip(),
         bump_text=bump_text.rstrip(),
-        rows=[] if run.bump else rows_of(result, most_changes=3),
+        rows=[] if run.bump else run.rows(most_changes=3),
         stages=[(stage, tiles_of(stage, result.trials), plots_of(stage, result.trials)) for stage in result.stages],
         grids=grids_of(result.cells),
         changes=grouped(result.changes)[:_MOST_CHANGES],

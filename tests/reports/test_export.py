@@ -1,0 +1,148 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from uv import find_uv_bin
+
+from repro.envs import interpreters
+from tests.command_line import CHECKOUT, OWN_PYTHON
+from tests.reports import runs
+
+
+def alone(repro, side, python=sys.executable):
+    """Runs a side as its README says, on a machine that has only uv and Python, and an empty cache."""
+    tools = repro.folder.parent / "tools"
+    if not tools.exists():
+        tools.mkdir()
+        (tools / "uv").symlink_to(find_uv_bin())
+        (tools / "python3").symlink_to(os.path.realpath(python))
+    variables = {
+        name: value for name, value in os.environ.items() if not name.startswith(("REPRO", "VIRTUAL", "PYTEST"))
+    }
+    variables |= {name: value for name, value in repro.variables.items() if name.startswith("UV_") and value}
+    variables |= {"PATH": f"{tools}:/usr/bin:/bin", "UV_CACHE_DIR": str(tools / "cache")}
+    command = ["sh", "reproducer/reproduce.sh", side]
+    done = subprocess.run(command, cwd=repro.folder, env=variables, capture_output=True, text=True)
+    return done.returncode, done.stdout + done.stderr
+
+
+def texts(folder):
+    found = {str(file.relative_to(folder)): file for file in folder.rglob("*") if file.is_file()}
+    return {name: file.read_text() for name, file in found.items() if file.suffix != ".zip"}
+
+
+def test_a_pair_reproduces_with_only_uv_and_replays(repro, index):
+    runs.releases(repro, index)
+    assert repro("export").status == 0
+    files = texts(repro.folder / "reproducer")
+    assert {"README.md", "Dockerfile", "scenario.yaml", "good.txt", "bad.txt", "project/check.py"} <= set(files)
+    assert re.search(r"demo==1\.5 \\\n +--hash=sha256:", files["bad.txt"])
+    private = "|".join(map(re.escape, (runs.TOKEN, "/home/ada", str(repro.folder.parent), index.root)))
+    assert [name for name, text in files.items() if re.search(private, text)] == []
+    assert "-e MY_TOKEN" in files["README.md"]
+
+    assert alone(repro, "good")[0] == 0
+    status, output = alone(repro, "bad")
+    assert (status, "this is rank 1" in output, "ValueError: no spin" in output) == (1, True, True)
+    shutil.rmtree(repro.cache)
+    (repro.folder / "check.py").unlink()
+    replayed = repro("replay", "reproducer", env={"MY_TOKEN": runs.TOKEN})
+    assert (replayed.status, replayed.out.splitlines()[0]) == (
+        0,
+        "Reproduced: demo 1.4 passes and demo 1.5 fails as recorded",
+    )
+
+
+def test_replay_tells_another_failure_and_no_failure_from_the_recorded_one(repro, index):
+    runs.releases(repro, index)
+    repro("export")
+    index.add("demo", "3.0", "def spin():\n    raise KeyError('other')")
+    for version, told in (("3.0", "fails in another way: KeyError"), ("1.0", "passes")):
+        repro.write("reproducer/bad.txt", f"demo=={version}\n")
+        replayed = repro("replay", "reproducer")
+        assert (replayed.status, f"Not reproduced: demo 1.5 {told}" in replayed.out) == (1, True), replayed
+
+
+def test_a_commit_travels_with_the_reproducer(repro, index):
+    runs.commits(repro, index)
+    repro("export")
+    for gone in (repro.cache, repro.folder.parent / "demo"):
+        shutil.rmtree(gone)
+    assert "demo/note.py" in zipfile.ZipFile(repro.folder / "reproducer/built/bad/demo.zip").namelist()
+    assert [alone(repro, side)[0] for side in ("good", "bad")] == [0, 1]
+    assert repro("replay", "reproducer", env={"MY_TOKEN": runs.TOKEN}).status == 0
+
+
+@pytest.mark.parametrize("run", [runs.matrix, runs.single, runs.bump, runs.flaky, runs.metric, runs.interrupted])
+def test_every_kind_of_run_exports_and_replays(repro, index, run):
+    run(repro, index)
+    assert repro("export").status == 0
+    replayed = repro("replay", "reproducer", env={"MY_TOKEN": runs.TOKEN} if run is not runs.bump else None)
+    assert replayed.status == 0, replayed
+
+
+def test_each_side_of_a_setting_has_its_own_value(repro, index):
+    path = runs.scenario(repro, index, "")
+    repro.write("check.py", "import os\nassert os.environ.get('WORLD_SIZE', '1') == '1', 'too many'\n")
+    assert repro("bisect", path, "--setting", "world_size", "--good", "1", "--bad", "2", "--confirm", "1").status == 0
+    repro("export")
+    assert [alone(repro, side)[0] for side in ("good", "bad")] == [0, 1]
+    assert repro("replay", "reproducer").status == 0
+
+
+def test_only_the_files_that_the_script_uses_are_taken_and_credentials_never(repro, index):
+    index.series("demo", [runs.GOOD])
+    used = {"pyproject.toml": "", "jobs/local/__init__.py": "from .deep import X", "jobs/local/deep.py": "X = 1"}
+    used |= {
+        "jobs/data/rows.csv": "see /home/ada/rows",
+        "jobs/.env": "KEY=1",
+        "notes.txt": "private",
+        "jobs/other.py": "",
+    }
+    for name, text in used.items():
+        repro.write(name, text)
+    repro.write("jobs/check.py", "import local\nopen('data/rows.csv'), '.env'\nraise KeyError(local.X)\n")
+    repro("run", repro.write("jobs/job.yaml", f"script: check.py\npackages: demo\npython: '{OWN_PYTHON}'"))
+    repro.write("jobs/check.py", "import local\nopen('data/rows.csv'), '.env'\n")
+    told = repro("export").out
+    files = texts(repro.folder / "reproducer/project")
+    taken = ("check.py", "local/__init__.py", "local/deep.py", "data/rows.csv", "reproducer-scenario.yaml")
+    assert set(files) == {f"jobs/{name}" for name in taken}
+    assert files["jobs/data/rows.csv"] == "see ~/rows"
+    assert all(part in told for part in ("jobs/.env", "jobs/data/rows.csv", "has changed since the run"))
+    assert "KeyError: 1" in alone(repro, "bad")[1]
+    assert repro("replay", "reproducer").status == 0
+
+
+def test_nothing_is_replaced_unasked_and_a_damaged_folder_is_named(repro, index):
+    runs.single(repro, index)
+    repro.write("mine/work.txt", "mine")
+    assert repro("export", "-o", "mine", "--force").status == repro("export", "-o", ".", "--force").status == 2
+    assert texts(repro.folder / "mine") == {"work.txt": "mine"}
+    assert [repro("export", *flags).status for flags in ((), (), ("--force",))] == [0, 2, 0]
+    manifest = json.loads((repro.folder / "reproducer/reproducer.json").read_text())
+    for name, text, told in (
+        ("bad.txt", "demo>1", "is not a pin"),
+        ("reproducer.json", json.dumps(manifest | {"format": 99}), "newer repro"),
+        ("reproducer.json", "{", "is damaged"),
+    ):
+        repro.write(f"reproducer/{name}", text)
+        refused = repro("replay", "reproducer")
+        assert (refused.status, told in refused.err) == (2, True), refused
+
+
+@pytest.mark.slow
+@pytest.mark.index
+def test_the_gpt2_pair_reproduces_without_repro(real_repro):
+    real_repro("bisect", CHECKOUT / "scenarios/gpt2_gloo.yaml", "--good", "4.26.1", "--bad", "4.27.0", "--confirm", "1")
+    real_repro("export")
+    python = interpreters.find("3.10").path
+    assert alone(real_repro, "good", python)[0] == 0
+    status, output = alone(real_repro, "bad", python)
+    assert (status, "Invalid scalar type" in output) == (1, True)
+    shutil.rmtree(real_repro.folder.parent)  # It holds a copy of torch.
