@@ -41,7 +41,7 @@ class SettingAxis(Axis):
 
     def setup(self, position: int, attempt: Attempt = "kept") -> Setup:
         try:
-            scenario = with_settings(self.scenario, {self.subject: self.labels[position]})
+            scenario = _with_value(self.scenario, self.subject, self.labels[position])
         except BadInput as error:
             raise Untestable(error.cause) from None
         return self._setup_of(scenario)
@@ -68,9 +68,10 @@ def setting_values(
     own = _own_label(scenario, key)
     if listed:
         labels = list(dict.fromkeys(_label(scenario, key, value) for value in listed))
-        bad = bad or (own if own in labels and own != good else labels[0 if good == labels[-1] else -1])
-        if stray := next((end for end in (good, bad) if end is not None and end not in labels), None):
-            raise BadInput(f"{stray} is not among the values of {key}.", f"Choose from {', '.join(labels)}.")
+        if bad is None:
+            bad = own if own in labels and own != good else labels[0 if good == labels[-1] else -1]
+        if strays := [end for end in (good, bad) if end is not None and end not in labels]:
+            raise BadInput(f"{strays[0]!r} is not among the values of {key}.", f"Choose from {', '.join(labels)}.")
         if good is None and labels[0] != bad:
             labels = labels[: labels.index(bad) + 1]
     else:
@@ -81,6 +82,14 @@ def setting_values(
     if len(labels) < 2:
         raise BadInput(f"There is no value of {key} to compare with {bad}.", "Give one that passes with --good.")
     return Values(tuple(labels), None if good is None else labels.index(good), labels.index(bad))
+
+
+def _with_value(scenario: Scenario, key: str, label: str) -> Scenario:
+    """Unset means absent. In a scenario's file, an empty variable is still set."""
+    if label != UNSET or not key.startswith("env."):
+        return with_settings(scenario, {key: label})
+    others = {name: value for name, value in scenario.env.items() if name != key.removeprefix("env.")}
+    return scenario.model_copy(update={"env": others})
 
 
 def _value(scenario: Scenario, key: str) -> Any:
@@ -113,11 +122,11 @@ def _own_label(scenario: Scenario, key: str) -> str:
 def _label(scenario: Scenario, key: str, typed: str) -> str:
     """One spelling for each value, so that `1 GB` and `1g` are the same point."""
     typed = typed if key.startswith("env.") else typed.strip()
-    return _own_label(with_settings(scenario, {key: UNSET if typed.lower() == "unset" else typed}), key)
+    return _own_label(_with_value(scenario, key, UNSET if typed.lower() == "unset" else typed), key)
 
 
 def _number(scenario: Scenario, key: str, label: str) -> int | float | None:
-    value = _value(with_settings(scenario, {key: label}), key)
+    value = _value(_with_value(scenario, key, label), key)
     if key.startswith("env.") and label.isascii() and label.isdigit() and len(label) < 19 and str(int(label)) == label:
         return int(label)
     return value if type(value) in (int, float) and abs(value) < 1e300 else None

@@ -38,12 +38,16 @@ def check_weights(model: Any, group: Group, when: str) -> None:
     if not members:
         raise FailedElsewhere
     name, tensor = own_name(members[0][0]), members[0][1]
-    message = "{} ({}) holds {} {}".format(name, precision_of(tensor.dtype), _worst(tensor), when)
-    if len(members) > 1:
-        message += ", and {} more tensors are not finite".format(len(members) - 1)
     fine = [rank for rank, count in enumerate(counts) if not count]
-    if fine:
-        message += "; the weights of {} are finite".format(ranks_named(fine))
+    message = "{}, {}{} ({}) holds {}".format(
+        when,
+        "the weights of {} are finite, but ".format(ranks_named(fine)) if fine else "",
+        name,
+        precision_of(tensor.dtype),
+        _worst(tensor),
+    )
+    if len(members) > 1:
+        message += " and {} more tensors are not finite".format(len(members) - 1)
     raise CheckFailed("finite", "weights " + when, owner_of(name), message)
 
 
@@ -84,6 +88,8 @@ class Watch:
         if seen and (lost or any(sighting.value != "-inf" for sighting in seen)):
             first = seen[0]
             message = "{} is the first module to give {}: {}".format(first.name, first.value, self._dtypes(first))
+            if lost:
+                message = "the loss is {}. {}".format(lost, message)
             raise CheckFailed("finite", "activations", first.name, message)
         if lost:
             name = type(self._model).__name__

@@ -17,7 +17,8 @@ _NEEDS_PACKAGE = re.compile(r"requires the \S+ library|pip install|not found in 
 _WANTS_INPUT = re.compile(
     r"NoneType|required (positional|keyword)|unexpected keyword|(have to|must|should|need to|please) (be )?"
     r"(specif|provid|pass|set|suppl|defin|give)|is required|not (passed|provided|specified)|make sure"
-    r"|be (not-)?`?None|'bool' object has no|Expected input batch_size|shape '\[-1|out_indices|get_mask_sizes",
+    r"|be (not-)?`?None|'bool' object has no|Expected input batch_size|shape '\[-1|out_indices"
+    r"|get_mask_sizes|argument in the config",
     re.I,
 )
 _ABOUT_SIZES = re.compile(

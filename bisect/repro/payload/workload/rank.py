@@ -21,7 +21,7 @@ from .spec import Spec
 from .stops import CannotTest
 from .strategies import whole, wrap
 from .tiny import tiny_sizes
-from .uninitialised import poison_new_memory
+from .uninitialised import poison_empty_tensors, poisoned_allocator
 
 
 def import_model(spec: Spec) -> Classes:
@@ -62,11 +62,12 @@ def _loaded(spec: Spec, classes: Classes, group: Group) -> Job:
     if "ranks_agree" in spec.checks and spec.strategy not in ("ddp", "fsdp"):
         raise CannotTest("ranks_agree compares ranks. Choose the strategy ddp or fsdp")
     if "finite" in spec.checks:
-        poison_new_memory()
+        poison_empty_tensors()
     torch.manual_seed(spec.seed)
-    with misfits_skipped(spec, classes):
-        model = tiny_model(classes, spec.model.config) if spec.model.type else None
-    model, portable = finished(spec, classes, group, model)
+    with poisoned_allocator() if "finite" in spec.checks else contextlib.ExitStack():
+        with misfits_skipped(spec, classes):
+            model = tiny_model(classes, spec.model.config) if spec.model.type else None
+        model, portable = finished(spec, classes, group, model)
     if group.rank == 0:
         note_model(model, "model")
     if "finite" in spec.checks:

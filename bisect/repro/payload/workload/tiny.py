@@ -40,6 +40,8 @@ _LIMITS = (
     (r"(mamba_)?chunk_size", 16),
 )
 _UNSET_BUT_NEEDED = ("vocab_size", "num_experts_per_tok", "n_routed_experts", "n_shared_experts")
+# Some releases derive these and others store them. Any real difference shows in the shapes of the weights.
+_SEEN_IN_SHAPES = ("head_dim", "num_key_value_heads")
 _TOKEN_KEYS = r".*_token_(id|index)s?|(bos|eos|pad|unk|mask)_index|(begin_)?suppress_tokens"
 
 
@@ -61,7 +63,7 @@ def tiny_sizes(classes: Classes) -> Dict[str, Any]:
         for key, value in values.items():
             if isinstance(value, dict):
                 yield from flat(value, prefix + key + ".")
-            elif type(value) is int:
+            elif type(value) is int and key not in _SEEN_IN_SHAPES:
                 yield prefix + key, value
 
     return dict(flat(_shrunk(classes.config, classes.config(), full_width=False), ""))
@@ -228,9 +230,9 @@ def _keep_ratios(present: Dict[str, Any], smaller: Dict[str, Any]) -> None:
         expand = present.get("mamba_expand") or present.get("expand")
         if expand and count in smaller and "hidden_size" in smaller and type(present.get(size)) is int:
             smaller[size] = int(expand * now["hidden_size"]) // now[count]
-    if present.get("num_key_value_heads", 0) is None and heads in smaller:
+    if present.get("num_key_value_heads", 0) is None and type(now.get(heads)) is int:
         smaller["num_key_value_heads"] = now[heads]
-    if present.get("head_dim", 0) is None and heads in smaller and "hidden_size" in smaller:
+    if present.get("head_dim", 0) is None and type(now.get(heads)) is type(now.get("hidden_size")) is int:
         smaller["head_dim"] = now["hidden_size"] // now[heads]
     if "attention_types" in present and "num_layers" in smaller:
         smaller["attention_types"] = [[present["attention_types"][0][0], 1]]

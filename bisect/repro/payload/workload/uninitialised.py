@@ -1,7 +1,8 @@
 """Fills new memory with NaN, so that a tensor that nothing initialises is non-finite every time."""
 
+import contextlib
 import ctypes
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 import torch
 
@@ -10,12 +11,20 @@ from .tensors import has_values
 _M_PERTURB = -6
 
 
-def poison_new_memory() -> None:
+@contextlib.contextmanager
+def poisoned_allocator() -> Iterator[None]:
+    """Only for loading. Some CPU kernels multiply their own uninitialised padding by zero, and would give NaN."""
     # glibc fills what it hands out with the complement of this value's low byte, and 0xFF... is NaN in every dtype.
-    # That reaches what Python cannot: `torch.Tensor(2, 3)`, and allocations inside kernels.
-    tune = getattr(ctypes.CDLL(None), "mallopt", None)
-    if tune is not None:
-        tune(_M_PERTURB, 0x100)
+    # That reaches what Python cannot: `torch.Tensor(2, 3)`, as old releases make their weights.
+    tune = getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)
+    tune(_M_PERTURB, 0x100)
+    try:
+        yield
+    finally:
+        tune(_M_PERTURB, 0)
+
+
+def poison_empty_tensors() -> None:
     for owner, name in ((torch, "empty"), (torch, "empty_like"), (torch, "empty_strided"), (torch.Tensor, "new_empty")):
         setattr(owner, name, _filling(owner, name))
 
