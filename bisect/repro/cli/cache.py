@@ -54,7 +54,9 @@ def prune(
     if limit is None:
         limit = 0 if unused_for is None else 1 << 62
     since = 0 if unused_for is None else time.time() - _days(unused_for) * _DAY
-    pruned = eviction.prune(limit, stored_images(), since, dry_run)
+    images = stored_images()
+    cache.let_go()  # This is no run, and needs nothing in the cache.
+    pruned = eviction.prune(limit, images, since, dry_run)
     if as_json:
         print(json.dumps({"format": 1, "dry_run": dry_run, **asdict(pruned)}))
         return
@@ -79,6 +81,7 @@ def _days(typed: str) -> float:
 
 def _survey() -> dict[str, Any]:
     usage, images = Usage(), stored_images()
+    cache.let_go()
     areas = [
         {"name": area.name, "holds": area.holds, "entries": len(own), "size": usage.size_of(*own)}
         for area in AREAS
@@ -86,7 +89,7 @@ def _survey() -> dict[str, Any]:
     ]
     if images:
         size = sum(image.size for image in images)
-        areas.append({"name": "images", "holds": "Docker images", "entries": len(images), "size": size})
+        areas.append({"name": "docker", "holds": "Docker images", "entries": len(images), "size": size})
     with cache.disk_errors():
         entries: list[dict[str, Any]] = [
             {

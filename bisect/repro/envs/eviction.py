@@ -131,7 +131,14 @@ def _evict(entry: Entry) -> bool:
 
 
 def _delete(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        remove_tree(str(path))
-    else:
+    if not path.is_dir() or path.is_symlink():
         path.unlink(missing_ok=True)
+    elif not _has_mounts(path):
+        remove_tree(str(path))
+
+
+def _has_mounts(folder: Path) -> bool:
+    """A killed bootstrap may leave /proc mounted in its draft, and what is mounted is not repro's to delete."""
+    with suppress(OSError), open("/proc/self/mounts", "rb") as mounts:
+        return any(os.fsencode(f"/{folder.name}").replace(b" ", b"\\040") in line for line in mounts)
+    return False

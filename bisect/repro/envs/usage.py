@@ -34,6 +34,9 @@ AREAS = (
     Area("envs", "links that join layers", "unheld"),
     Area("wheels", "wheels built from commits", "unheld"),
     Area("received", "files that came with a cluster's trials", "unheld"),
+    Area("held", "projects with held tests", "unheld"),
+    Area("payloads", "repro's code for containers", "unheld"),
+    Area("images", "notes on images", "never", r"(?:used-)?[0-9a-f]{20}(?:\.\w+)?"),
     Area("blobs", "files of commits", "unlinked", "(?!)", r"(?:[0-9a-f]{40}|[0-9a-f]{64})x?"),
     Area("mirrors", "git histories", "idle", if_made="folders"),
     Area("builds", "checkouts for building", "idle", if_made="folders"),
@@ -91,7 +94,7 @@ class Usage:
         return [self._stored[inode] for inode in inodes if self._seen[inode] == 1]
 
     def _measure(self, top: Path) -> Iterator[int]:
-        waiting = [str(top)]
+        waiting, device = [str(top)], top.lstat().st_dev
         while waiting:
             with suppress(OSError):  # A run may be writing or removing it.
                 facts = os.lstat(path := waiting.pop())
@@ -99,7 +102,7 @@ class Usage:
                 self._sizes[inode], self._links[inode] = facts.st_blocks * 512, 1 if is_folder else facts.st_nlink
                 self._seen[inode] += 1
                 yield inode
-                if is_folder:
+                if is_folder and facts.st_dev == device:
                     waiting += [f"{path}/{name}" for name in os.listdir(path)]
 
 

@@ -85,7 +85,7 @@ def open_journal(name: str | None = None) -> StoredJournal:
     if name and Path(name).is_file():
         return StoredJournal(Path(name))
     for path in journal_paths():
-        if path.stem.startswith(name or "") and path.stat().st_size:
+        if path.stem.startswith(name or "") and _has_begun(path):
             return StoredJournal(path)
     recent = ", ".join(path.stem for path in journal_paths()[:3])
     raise BadInput(
@@ -102,6 +102,13 @@ def earlier_journals(group: str, most: int) -> Iterator[StoredJournal | NewerFor
             yield refusal
         except BadInput:
             continue  # A run that was killed before its first line has nothing to offer.
+
+
+def _has_begun(path: Path) -> bool:
+    """A run that was killed in its first line left nothing to open."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.readline().endswith(b"\n")
+    return False
 
 
 def _start_of(line: bytes, path: Path) -> Start:

@@ -31,6 +31,7 @@ class Journal:
         self._locks: set[str] = set()
         self._guard = threading.Lock()
         self._descriptor: int | None = None
+        self._is_cut = False
         self.path = cache.area(f"journals/{group}") / f"{now:%Y%m%d-%H%M%S-%f}-{os.urandom(2).hex()}.jsonl"
         forms = tuple(map(stored_form, scenarios))
         self._start = Start(command, self._arguments, forms, runner, now.isoformat(), _script_text(first))
@@ -78,8 +79,11 @@ class Journal:
             if self._descriptor is None:
                 self._descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
                 line = line_of("start", "", self._start) + line
+            # After a write that a full disk cut short, the next record must not be taken for the rest of it.
+            line, self._is_cut = b"\n" * self._is_cut + line, True
             while line and self._descriptor >= 0:
                 line = line[os.write(self._descriptor, line) :]
+            self._is_cut = False
 
 
 def stored_form(scenario: Scenario) -> dict[str, Any]:

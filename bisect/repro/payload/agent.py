@@ -10,16 +10,18 @@ import select
 import signal
 import sys
 import traceback
-from contextlib import suppress
-from typing import Any, Dict, List, NamedTuple
+from contextlib import contextmanager, suppress
+from typing import Any, Dict, Iterator, List, NamedTuple
 
 from . import processes, warmth
+from .scratch import remove_tree, scratch_name
 from .trial import Supervisor
 
 
 class _Running(NamedTuple):
     id: int
     pid: int
+    scratch: str
     chunks: List[bytes]
 
 
@@ -50,16 +52,38 @@ class _Agent:
                 if trial.id == request["cancel"]:
                     processes.send(trial.pid, signal.SIGTERM)
         elif "import_ahead" in request:
-            self.reply(request["id"], json.dumps(_warm_up(request)).encode())
+            with self.watched():
+                answer = _warm_up(request)
+            self.reply(request["id"], json.dumps(answer).encode())
         else:
             reader, writer = os.pipe()
+            scratch = scratch_name()
             parent, pid = os.getpid(), os.fork()
             if pid == 0:
                 for descriptor in (reader, self.requests, self.replies, *self.running):
                     os.close(descriptor)
-                _supervise(dict(request, reply=writer), parent)
+                _supervise(dict(request, reply=writer, scratch=scratch), parent)
             os.close(writer)
-            self.running[reader] = _Running(request["id"], pid, [])
+            self.running[reader] = _Running(request["id"], pid, scratch, [])
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        """Dies if stdin closes, even in an import that hangs. A thread would make later forks unsafe."""
+        parent, watcher = os.getpid(), os.fork()
+        if watcher == 0:
+            os.close(self.replies)
+            processes.on_parent_death(signal.SIGKILL)
+            poller = select.poll()
+            poller.register(self.requests, 0)
+            if os.getppid() == parent and poller.poll():
+                processes.send(parent, signal.SIGKILL)
+            os._exit(0)
+        try:
+            yield
+        finally:
+            processes.send(watcher, signal.SIGKILL)
+            with suppress(ChildProcessError):
+                os.waitpid(watcher, 0)
 
     def collect(self, descriptor: int, data: bytes) -> None:
         self.running[descriptor].chunks.append(data)
@@ -67,6 +91,9 @@ class _Agent:
             trial = self.running.pop(descriptor)
             os.close(descriptor)
             status = processes.exit_status(os.waitpid(trial.pid, 0)[1])
+            if status:  # Its ranks would go on, and keep their ports from the next trial.
+                processes.end_strays([other.pid for other in self.running.values()])
+            remove_tree(trial.scratch)
             lost = json.dumps({"error": "its supervisor ended with status {}".format(status)}).encode()
             self.reply(trial.id, lost if status else b"".join(trial.chunks))
 
@@ -80,6 +107,8 @@ class _Agent:
         for trial in self.running.values():
             os.waitpid(trial.pid, 0)
         processes.end_all(None)
+        for trial in self.running.values():
+            remove_tree(trial.scratch)
 
 
 def _warm_up(request: Dict[str, Any]) -> Dict[str, Any]:

@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 from contextlib import suppress
-from typing import Dict, List, Optional
+from typing import Container, Dict, List, Optional
 
 _SET_PARENT_DEATH_SIGNAL = 1
 _SET_CHILD_SUBREAPER = 36
@@ -32,10 +32,12 @@ def exit_status(wait_status: int) -> int:
     return -os.WTERMSIG(wait_status) if os.WIFSIGNALED(wait_status) else os.WEXITSTATUS(wait_status)
 
 
-def descendants() -> List[int]:
+def descendants(spared: Container[int] = ()) -> List[int]:
+    """Without the `spared` and their own."""
     children: Dict[int, List[int]] = {}
     for pid, parent in _parents().items():
-        children.setdefault(parent, []).append(pid)
+        if pid not in spared:
+            children.setdefault(parent, []).append(pid)
     found = list(children.get(os.getpid(), []))
     for pid in found:
         found.extend(children.pop(pid, []))
@@ -55,6 +57,19 @@ def end_all(group: Optional[int]) -> None:
         for pid in descendants() if attempt else ():
             send(pid, signal.SIGKILL)
         time.sleep(min(0.001 * (attempt + 1), 0.01))
+
+
+def end_strays(spared: Container[int]) -> None:
+    """Kills and reaps every descendant but the `spared` and their own."""
+    for _ in range(2000):
+        strays = descendants(spared)
+        if not strays:
+            return
+        for pid in strays:
+            send(pid, signal.SIGKILL)
+            with suppress(ChildProcessError):
+                os.waitpid(pid, os.WNOHANG)
+        time.sleep(0.005)
 
 
 def send(pid: int, number: int) -> None:

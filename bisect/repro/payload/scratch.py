@@ -4,16 +4,23 @@ import json
 import os
 import shutil
 import stat
-import tempfile
 from contextlib import suppress
 from typing import Any, Dict, List
 
 _MOST_NOTE_BYTES = 16 << 20
 
 
+def scratch_name() -> str:
+    """The agent chooses it, so that it can clear up after a supervisor that was killed."""
+    folders = (os.environ.get("TMPDIR"), "/tmp", "/var/tmp")
+    usable = next((folder for folder in folders if folder and os.access(folder, os.W_OK | os.X_OK)), "/tmp")
+    return os.path.join(os.path.realpath(usable), "repro-" + os.urandom(5).hex())
+
+
 class Scratch:
-    def __init__(self) -> None:
-        self.root = os.path.realpath(tempfile.mkdtemp(prefix="repro-"))
+    def __init__(self, root: str) -> None:
+        os.mkdir(root, 0o700)
+        self.root = root
         self.work, self.temporary, self.notes = (os.path.join(self.root, name) for name in ("work", "tmp", "notes"))
         for folder in (self.work, self.temporary, self.notes):
             os.mkdir(folder)

@@ -8,7 +8,7 @@ import time
 import traceback
 from typing import Any, Dict, List, Optional
 
-from . import probe, processes, ranks
+from . import cut_bytecode, probe, processes, ranks
 from .gauges import Gauges
 from .notes import SKIP_STATUS
 from .scratch import Scratch
@@ -49,7 +49,7 @@ class Supervisor:
 
     def run(self) -> Dict[str, Any]:
         processes.adopt_orphans()
-        scratch = Scratch()
+        scratch = Scratch(self.request["scratch"])
         try:
             if self.request["project"]:
                 scratch.copy_project(self.request["project"], self.request["hidden"])
@@ -90,6 +90,9 @@ class Supervisor:
             stdout, stderr, stack = (text.replace(scratch.work + os.sep, "") for text in texts)
             results.append({"rank": rank, "status": status, "ended": ended - started, "peak_memory": peak})
             results[-1].update(stdout=stdout, stderr=stderr, stack=stack)
+        said = "".join(str(result[stream]) for result in results if result["status"] for stream in ("stdout", "stderr"))
+        for path in cut_bytecode.remove_under(self.request["prefix"]) if cut_bytecode.SYMPTOM.search(said) else ():
+            return {"error": "{} was cut short, as by a full disk".format(os.path.realpath(path))}
         outcome = {"ranks": results, "seconds": seconds, "timed_out": timed_out, "notes": scratch.read_notes()}
         return dict(outcome, cancelled=self.cancelled, machine=gauges.report())
 

@@ -16,10 +16,13 @@ def upkeep() -> Iterator[None]:
     """Wraps a run. Close its runner inside the block, so that what only the run held can go at the end."""
     limit, over = eviction.standing_limit(), threading.Event()
 
-    def keep() -> None:
+    def keep(is_last: bool = False) -> None:
         if limit is not None:
             with suppress(ReproError, OSError):  # The run itself reports a disk that fails.
-                eviction.tell(eviction.prune(limit, stored_images()))
+                images = stored_images()
+                if is_last:
+                    cache.let_go()
+                eviction.tell(eviction.prune(limit, images))
 
     def watch() -> None:
         eviction.clear_abandoned()
@@ -36,9 +39,13 @@ def upkeep() -> Iterator[None]:
     finally:
         over.set()
     watcher.join()
-    cache.let_go()
-    keep()
+    keep(is_last=True)
 
 
 def stored_images() -> list[eviction.Outside]:
-    return []
+    """Docker's SDK takes long to import, so a cache that has never used an image does without."""
+    if not any((cache.root() / "images").glob("used-*")):
+        return []
+    from repro.runners.docker.stored import evictable
+
+    return evictable()
