@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from repro import progress
@@ -24,7 +24,7 @@ SUITE = "bookworm"
 # That of most shipped scenarios.
 USUAL_PYTHON = "3.10"
 _MIRROR = "http://deb.debian.org/debian"
-_PYTHON = Path("/opt/python")
+_PYTHON = Path("/usr/local")
 _ARCHITECTURES = {"x86_64": ("amd64", "linux-64"), "aarch64": ("arm64", "linux-aarch64")}
 # They are large, or they tell of the machine that made the image: its name, its resolver, its mirror's login.
 _LEFT_OUT = (
@@ -62,7 +62,8 @@ def python_image(daemon: Daemon, system: Image, version: str) -> Image:
         parts = install_python(version, prefix, _architecture(daemon)[1], _PYTHON)
         full = next(part.split("=")[1] for part in parts if part.startswith("python="))
         # The records name the channel, whose address may hold a login.
-        _remove(prefix, "conda-meta", "lib/python3*/test", "lib/*.a", "share/man", "share/doc")
+        _remove(prefix, "conda-meta", "lib/python3*/test", "lib/*.a", "man", "share/man", "share/doc")
+        _compile_library(prefix, full)
         recipe = dockerfile("bootstrap")
         tag = f"{REPOSITORIES['base']}:{full}-{cache.digest(system.id, parts, recipe)[:12]}"
         executable = str(_PYTHON / "bin/python3")
@@ -70,6 +71,14 @@ def python_image(daemon: Daemon, system: Image, version: str) -> Image:
             "base", python=full, executable=executable, glibc="2.36", origin="bootstrap", below=system.id
         )
         return build(daemon, tag, recipe, system.id, tree(prefix, "python"), labels)
+
+
+def _compile_library(prefix: Path, version: str) -> None:
+    """Trials cannot write bytecode, and would compile what conda leaves out at every start."""
+    library = f"lib/python{version.rpartition('.')[0]}"
+    command = [prefix / "bin/python3", "-IBm", "compileall", "-qqj0", "-d", _PYTHON / library, prefix / library]
+    with suppress(OSError):  # A host that cannot run the image's Python only makes its trials slower.
+        subprocess.run(command, capture_output=True)
 
 
 def obstacle() -> MachineTrouble | None:

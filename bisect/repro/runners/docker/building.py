@@ -2,15 +2,17 @@
 
 import io
 import os
+import re
 import stat
 import tarfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from repro import shipped
 from repro.envs import cache
 from repro.runners.docker.catalog import Image
-from repro.runners.docker.daemon import Daemon, refusal
+from repro.runners.docker.daemon import FAILURES, Daemon, refusal
 
 # A name in the archive, and its file or its text.
 Entry = tuple[str, Path | str]
@@ -39,14 +41,26 @@ def build(daemon: Daemon, tag: str, recipe: str, base: str, files: Iterable[Entr
             forcerm=True,
             decode=True,
         )
-        said = ""
-        for step in steps:
-            said = (said + step.get("stream", ""))[-300:]
-            if "error" in step:
-                raise refusal(f"build {tag}", f"{said} {step['error']}")
+        _follow(daemon, tag, steps)
         if found := daemon.catalog().tagged(tag):
             return found
     raise refusal(f"build {tag}", "the build ended without an image")
+
+
+def _follow(daemon: Daemon, tag: str, steps: Iterable[Mapping[str, str]]) -> None:
+    """A build that fails or is interrupted leaves a nameless image of its last step, which may be gigabytes."""
+    said, reached = "", []
+    try:
+        for step in steps:
+            said = (said + step.get("stream", ""))[-300:]
+            reached += re.findall(r"^ ---> ([0-9a-f]{12})$", step.get("stream", ""), re.M)
+            if "error" in step:
+                raise refusal(f"build {tag}", f"{said} {step['error']}")
+    except BaseException:
+        with suppress(*FAILURES):
+            if len(reached) > 1 and not daemon.api.inspect_image(reached[-1])["RepoTags"]:
+                daemon.api.remove_image(reached[-1])
+        raise
 
 
 def tree(folder: Path, name: str) -> Iterator[Entry]:

@@ -102,7 +102,8 @@ class DockerPlace:
     def variables(self, job: Job) -> dict[str, str]:
         scenario, base = job.scenario, self.base_of(job)
         # The user has no entry in /etc/passwd, so libraries must find its name and its home here.
-        variables = {"PATH": base.path, "HOME": "/tmp", "USER": "trial", "REPRO_CONTAINED": f"{views.ENVS}/"}
+        variables = {"PATH": base.path, "HOME": "/tmp", "USER": "trial", "LANG": "C.UTF-8"}
+        variables["REPRO_CONTAINED"] = f"{views.ENVS}/"
         if base.packages:
             variables["REPRO_IMAGE_PACKAGES"] = ":".join(base.packages)
         if job.inputs.hub:

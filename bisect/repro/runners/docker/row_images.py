@@ -44,7 +44,7 @@ def listing_of(row: Row, catalog: Catalog) -> Listing:
     stored, image = row.stored(), image_of(row, catalog)
     versions = {pin.name: pin.version for pin in stored.lock.pins} if stored else {}
     torch, transformers = versions.get("torch"), versions.get("transformers")
-    return Listing(row.name, row.python, row.device, torch, transformers, image and image.tag, row.unpinned())
+    return Listing(row.name, row.python, row.device, torch, transformers, image.tag if image else None, row.unpinned())
 
 
 def unneeded(rows: Sequence[Row], catalog: Catalog) -> list[Image]:
