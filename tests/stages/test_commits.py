@@ -99,6 +99,7 @@ def test_a_cherry_pick_in_a_patch_release_names_its_original(demo):
     assert (culprit(result), result["commit"]["original"]) == (picked, original)
 
 
+@pytest.mark.slow
 def test_a_fix_that_never_left_the_release_branch_is_named_as_a_fix(demo):
     demo.commit("Break", {CODE: BAD})
     demo.branch("release")
@@ -269,17 +270,28 @@ def test_a_c_extension_is_built_for_each_commit_that_is_tried(tmp_path, real_rep
     good = repository.commit("Start", {"setup.py": setup, "fast.c": source % 42})
     docs = repository.commit("Docs", {"README.md": ""})
     broken = repository.commit("Break", {"fast.c": source % 41})
-    repository.commit("Typo", {"fast.c": source % "("}, tag="typo")
     real_repro.write("check.py", "import fast\nassert fast.ANSWER == 42\n")
     flags = ["--script", "check.py", "--package", "fast", "--python", OWN_PYTHON, "--repo", repository.path]
     variables = {"REPRO_CACHE_DIR": str(tmp_path / "cache")}
     result = real_repro.json("bisect", *flags, "--good", good, "--bad", broken, "--confirm", "2", env=variables)
     assert culprit(result) == broken
     assert docs not in {trial["point"] for trial in result["trials"]}
-    ran = real_repro("run", *flags, "--at", "typo", env=variables)
-    assert ran.status == 125 and "fast.c:5" in ran.out
 
 
+def test_a_commit_that_does_not_build_is_a_skip_with_the_backends_error(demo):
+    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    demo.commit("Typo", {"pyproject.toml": system, "backend.py": "raise SystemExit('fast.c:5: error: expected )')"})
+    ran = demo.repro("run", *demo.flags(), "--at", "main")
+    assert ran.status == 125 and "it does not build: fast.c:5: error" in ran.out
+
+
+def test_a_password_in_the_repositorys_url_is_kept_nowhere(demo):
+    ran = demo.repro("run", *demo.flags("http://me:hunter2secret@127.0.0.1:1/demo"), "--at", "main")
+    stored = b"".join(path.read_bytes() for path in demo.repro.cache.rglob("*") if path.is_file())
+    assert ran.status == 2 and "hunter2" not in ran.out + ran.err and b"hunter2" not in stored
+
+
+@pytest.mark.slow
 def test_a_merge_that_brings_back_an_old_failure_is_the_culprit(demo):
     start = demo.commit("Break", {CODE: BAD})
     demo.commit("Fix", {CODE: GOOD})
@@ -292,6 +304,7 @@ def test_a_merge_that_brings_back_an_old_failure_is_the_culprit(demo):
     assert culprit(result) == merge and f"started at {start[:10]}" in evidence(result)["merge"]
 
 
+@pytest.mark.slow
 def test_without_tags_a_good_release_that_was_patched_leads_further_back(demo):
     demo.work(9)
     broken = demo.commit("Break", {CODE: BAD, "pyproject.toml": pyproject("demo", "1.0.dev0")})
