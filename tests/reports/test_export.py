@@ -78,6 +78,7 @@ def test_a_commit_travels_with_the_reproducer(repro, index):
     assert repro("replay", "reproducer", env={"MY_TOKEN": runs.TOKEN}).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("run", [runs.matrix, runs.single, runs.bump, runs.flaky, runs.metric, runs.interrupted])
 def test_every_kind_of_run_exports_and_replays(repro, index, run):
     run(repro, index)

@@ -13,7 +13,7 @@ from tests.reports.browser import CHROMIUM, Browser
 
 GITHUB = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 OWN_TAGS = {
-    *("h3", "p", "ul", "li", "strong", "code", "pre", "details", "summary"),
+    *("h3", "p", "ul", "li", "strong", "code", "pre", "details", "summary", "sub"),
     *("table", "thead", "tbody", "tr", "th", "td"),
 }
 

@@ -1,5 +1,6 @@
 """Fills the page's template from a run."""
 
+from textwrap import dedent
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -29,14 +30,14 @@ def render(run: StoredRun) -> str:
         lstrip_blocks=True,
     )
     templates.filters["short"] = short_point
-    headline, _, bump_text = bump.terminal(run.bump).partition("\n\n") if run.bump else (result.headline, "", "")
+    paragraphs = bump.terminal(run.bump).rstrip().split("\n\n")[1:] if run.bump else []
     return templates.get_template("page.html").render(
         run=run,
         result=result,
         start=start,
         version=__version__,
-        headline=headline.strip(),
-        bump_text=bump_text.rstrip(),
+        headline=result.headline,
+        bump_parts=[_titled(paragraph) for paragraph in paragraphs],
         rows=[] if run.bump else run.rows(most_changes=3),
         stages=[(stage, tiles_of(stage, result.trials), plots_of(stage, result.trials)) for stage in result.stages],
         grids=grids_of(result.cells),
@@ -48,6 +49,13 @@ def render(run: StoredRun) -> str:
         numbers={trial.id: number for number, trial in enumerate(result.trials, 1)},
         scenarios=[scenario_yaml(form) for form in start.scenarios],
     )
+
+
+def _titled(paragraph: str) -> tuple[str, str]:
+    """A list under a title is folded, so that the strip stays near the answer."""
+    first, _, rest = paragraph.partition("\n")
+    is_list = bool(rest) and first.endswith(":") and not first.startswith(" ")
+    return (first[:-1], dedent(rest)) if is_list else ("", dedent(paragraph))
 
 
 def _public(value: Any) -> Any:
