@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +15,9 @@ from repro.secrets import redact
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 _LONGEST_PAUSE = 30
+# A page with one of these and no package on it comes from a proxy or a portal, and not from the index.
+_FORM = re.compile(rb"<(?:form|script|meta http-equiv=.refresh)", re.I)
+_ARCHIVES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".zip")
 
 
 class File(NamedTuple):
@@ -59,7 +63,10 @@ def _remote(url: str, settings: IndexSettings, tries: int) -> list[File]:
             reply.raise_for_status()
             if "json" in reply.headers.get("Content-Type", ""):
                 return [_from_json(entry, reply.url) for entry in json.loads(reply.content)["files"]]
-            return _from_html(reply.content, reply.url)
+            files = _from_html(reply.content, reply.url)
+            if _FORM.search(reply.content) and not any(file.name.endswith(_ARCHIVES) for file in files):
+                raise ValueError("a login page")
+            return files
         except requests.HTTPError:
             reason = f"it answered {reply.status_code} {reply.reason}"
         except requests.Timeout:

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from repro.envs.index import releases
 from repro.envs.index_settings import IndexSettings, index_settings
 from repro.errors import MachineTrouble
 from repro.secrets import redact
@@ -24,8 +25,9 @@ _INDEX = re.compile(
     r"Failed to fetch|error sending request|Request failed after|timed out|Hash mismatch|Failed to extract"
     r"|HTTP status (?:client|server) error|lack of valid authentication|could not be queried|Failed to download `"
     r"|error decoding response|Failed to unzip|Failed to read from zip|invalid package format|[Ii]nvalid zip"
-    r"|Network connectivity is disabled|network was disabled|returned a 403"
+    r"|Network connectivity is disabled|network was disabled|returned a 403|Received some unexpected"
 )
+_UNLISTED = re.compile(r"there (?:are no versions|is no version) of ([A-Za-z0-9][\w.-]*)")
 _stopping = threading.Event()
 _noting = threading.Lock()
 _running: set[subprocess.Popen[str]] = set()
@@ -66,7 +68,13 @@ def run_uv(args: Sequence[str], *, stdin: str = "", cwd: Path | None = None, ind
             cause = failure.reason or f"it was ended with status {status}"
             raise MachineTrouble(f"uv could not finish: {cause}", "Free disk space or memory, then run it again.")
         # What follows "[stderr]" is a build's own output, which may say anything.
-        if "--offline" in args or not _INDEX.search(re.split(r"\[std(?:out|err)\]", errors)[0]):
+        own_words = re.split(r"\[std(?:out|err)\]", errors)[0]
+        if "--offline" in args:
+            raise failure
+        if not _INDEX.search(own_words):
+            # uv takes any page, such as a proxy's login form, for a list of no files. Ours raises if it is not one.
+            for name in set(_UNLISTED.findall(own_words)) if index is None else ():
+                releases(name)
             raise failure
         time.sleep(retries_left)
     raise MachineTrouble(
