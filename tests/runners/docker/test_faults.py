@@ -33,7 +33,7 @@ def until(condition):
 def is_in_a_trial(process):
     assert process.poll() is None, process.communicate()
     running = [entry["Id"] for entry in containers_of(process.pid) if entry["State"] == "running"]
-    return running and len(daemon().api.top(running[0])["Processes"]) >= 5
+    return running and len(daemon().api.top(running[0])["Processes"]) >= 6
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])

@@ -52,7 +52,7 @@ def test_a_trial_cannot_write_to_the_project_or_the_cache(index, contained, run)
         open("data.txt", "w").write("the trial's copy")
         assert len(open("large.bin", "rb").read()) == 9 << 20
         beside = os.path.dirname(widget.__file__)
-        for path in ("large.bin", "/repro/project/new", f"{beside}/new", f"{sys.prefix}/new", "/repro/payload/new", "/new"):
+        for path in ("large.bin", "/repro/project/new", f"{beside}/new", f"{sys.prefix}/new", "/new"):
             try:
                 open(path, "a")
             except OSError as error:

@@ -32,6 +32,7 @@ print(json.dumps(["%d.%d.%d" % sys.version_info[:3], os.path.realpath(sys.execut
 """
 _ASK = 'for name in "python$1" python3 python; do command -v "$name" >/dev/null && exec "$name" -c "$2"; done'
 _QUESTION_SECONDS = 120
+_IMAGE_NAME = re.compile(r"[a-z0-9][a-z0-9._:/-]{0,255}(?::[\w.-]{1,128})?(?:@sha256:[0-9a-f]{64})?", re.A)
 _MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # The manylinux tags that uv can resolve for.
@@ -134,9 +135,7 @@ class Bases:
         return image
 
     def _present(self, name: str) -> dict[str, Any]:
-        if not re.fullmatch(r"\w[\w.:/@-]{0,500}", name, re.A) or re.search(
-            r"^[^:@]*/[^/:@]*[A-Z]|^[^/:@]*[A-Z][^/]*$", name
-        ):
+        if not _IMAGE_NAME.fullmatch(name) or ".." in name:
             raise BadInput(f"{name!r} is not the name of an image.", "Write one like `python:3.11-slim`.")
         if found := self.daemon.inspect(name):
             return found

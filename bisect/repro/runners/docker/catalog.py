@@ -63,8 +63,9 @@ class Catalog:
         return next(iter(self.every("system")), None)
 
     def bases(self, python: str) -> list[Image]:
-        """Those with this minor or full version."""
-        return [image for image in self.every("base") if f"{image.label('python')}.".startswith(f"{python}.")]
+        """Those with this minor or full version. One that a row pinned comes last, so it displaces no other."""
+        fitting = [image for image in self.every("base") if f"{image.label('python')}.".startswith(f"{python}.")]
+        return sorted(fitting, key=lambda image: "@" in image.label("origin"))
 
 
 def labels_for(kind: Kind, **values: str) -> dict[str, str]:

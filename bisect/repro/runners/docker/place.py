@@ -27,6 +27,8 @@ from repro.scenario.model import Scenario
 
 # Each has its own ports and files, but a user's code may want much of the memory.
 _MOST_SCRIPTS_AT_ONCE = 4
+# A container's first process cannot be killed from inside, and an agent must be: its import may hang as its run dies.
+_INIT = "import os, sys; os._exit(os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:]) & 255)"
 
 
 class DockerPlace:
@@ -56,9 +58,12 @@ class DockerPlace:
         return self.bases.for_python(python).target
 
     def identity(self, scenario: Scenario) -> str:
-        # The lock names the Python, so the system under it is all that is left to say.
-        system = self.bases.catalog.system
-        image = self.bases.of_user(scenario.image, scenario.python).id if scenario.image else system and system.id
+        if scenario.image:
+            image = [self.bases.of_user(scenario.image, scenario.python).id]
+        else:
+            # Where only the lock names the Python, the system under it is all that can be said.
+            catalog = self.bases.catalog
+            image = [each.id for each in catalog.bases(scenario.python or "")[:1] or catalog.every("system")[:1]]
         return cache.digest(image, _passed(scenario), scenario.gpu_count and self.gpus())
 
     def capacity(self, scenario: Scenario) -> int:
@@ -171,7 +176,7 @@ class DockerPlace:
         command: Sequence[str],
         variables: Mapping[str, str],
     ) -> Container:
-        return self.start(self.config(job, environment, project, command, variables))
+        return self.start(self.config(job, environment, project, [command[0], "-ISc", _INIT, *command], variables))
 
     def start(self, config: Mapping[str, Any]) -> Container:
         with self._guard:

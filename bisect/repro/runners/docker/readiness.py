@@ -1,12 +1,13 @@
 """Whether `--runner auto` can take Docker. It costs a few milliseconds, because every run asks."""
 
+import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import quote
 
 from repro.errors import BadInput, MachineTrouble
-from repro.runners.docker.catalog import Catalog
+from repro.runners.docker.catalog import KIND, Catalog
 from repro.runners.docker.endpoint import Endpoint, find_endpoint
 from repro.runners.docker.gpus import offers_gpus
 from repro.runners.docker.public import can_be_pulled, public_base
@@ -14,7 +15,7 @@ from repro.runners.local import host_gpus
 from repro.scenario.model import Scenario
 from repro.secrets import redact
 
-_DAEMON_SECONDS = 3
+_DAEMON_SECONDS = 5
 _USUAL_PYTHON = "3.11"
 
 
@@ -33,7 +34,7 @@ def obstacle(scenarios: Sequence[Scenario]) -> Obstacle | None:
         reason = f"the Docker daemon at {redact(endpoint.address)} may not see this machine's files"
         return Obstacle(reason, "If it does, use --runner docker.")
     try:
-        listing = endpoint.get("/images/json", _DAEMON_SECONDS)
+        listing = endpoint.get(f"/images/json?filters={quote(json.dumps({'label': [KIND]}))}", _DAEMON_SECONDS)
         if not isinstance(listing, list):
             raise ConnectionError
         return (

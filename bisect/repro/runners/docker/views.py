@@ -26,7 +26,7 @@ def inside(path: Path) -> str:
     for host, place in ((PAYLOAD, OWN_CODE), (cache.area("envs"), ENVS)):
         if path.is_relative_to(host):
             return str(place / path.relative_to(host))
-    if path.is_relative_to(cache.area("projects")):
+    if path.parent == cache.area("projects"):
         return _PROJECT
     return f"{HUB}/{path.relative_to(path.parents[2])}" if _is_snapshot(path) else _WEIGHTS
 
