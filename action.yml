@@ -34,8 +34,7 @@ inputs:
   python:
     description: The Python version. By default the one that the project's files name.
   runner:
-    description: auto, local or docker. Only docker holds code that sets out to escape.
-    default: auto
+    description: auto, local or docker. By default auto. A container keeps trials away from the rest of the job.
   timeout:
     description: How long one trial may take, such as 10m.
   time-budget:

@@ -49,12 +49,16 @@ class Job:
     installs: bool = False
     """Whether the step that installs repro is run too. Otherwise this Python stands in for its result."""
     variables: dict[str, str] = field(default_factory=dict)
+    temporary_files: dict[str, str] = field(default_factory=dict)
+    """What earlier steps left in the runner's temporary folder."""
     saved: dict[str, Path] = field(default_factory=dict)
     """What actions/cache holds, by key."""
 
     def run(self, event_name: str = "pull_request", event: dict | None = None, **inputs: str) -> Run:
         temporary = Path(tempfile.mkdtemp(prefix="runner-", dir=self.folder))
         (temporary / "event.json").write_text(json.dumps(event or {"pull_request": self.github.pull}))
+        for name, text in self.temporary_files.items():
+            (temporary / name).write_text(text)
         context = {"github.token": TOKEN, "runner.temp": str(temporary)}
         given = {name.strip("_").replace("_", "-"): value for name, value in inputs.items()}
         assert given.keys() <= ACTION["inputs"].keys()

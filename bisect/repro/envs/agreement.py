@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from repro.envs.layers import layers_of
+from repro.envs.layers import groups, layers_of
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.metadata import Distribution, applies
 
@@ -48,7 +48,9 @@ def _in_force(lock: Lock, names: Collection[str]) -> Iterator[tuple[str, str, Re
 
     A lock does not say which extras were asked for, so one counts if all that it requires is there.
     """
-    for name, layer in layers_of(lock).items():
+    # Only layers that hold one of the names are installed, since the trials may run on other machines.
+    wanted = Lock.of(lock.target, (pin for pins in groups(lock) if any(p.name in names for p in pins) for pin in pins))
+    for name, layer in layers_of(wanted).items():
         for extra, requirements in _declared(layer, name, lock.target).items() if name in names else ():
             named = [(canonicalize_name(each.name), each) for each in requirements]
             met = [(name, other, each) for other, each in named if _meets(lock.get(other), each)]

@@ -87,6 +87,8 @@ def _answer(dossier: Dossier, moves: Moves, named: list[Inquiry], changes: list[
         status = "preexisting" if dossier.preexisting else "passed"
     if status == "preexisting" and dossier.preexisting and not dossier.preexisting.reading.failures[0].test:
         reasons.append("Whatever would run after that failure was not tested.")
+        if dossier.preexisting.reading.failures[0].is_weak:
+            reasons.append("The match is weak: there is no traceback, only an exit status and a last line.")
     if status == "passed" and dossier.no_old_state:
         reasons.append(f"The old state cannot be set up, so the changes are not listed: {dossier.no_old_state}")
     shown = dossier.shown or (dossier.preexisting if status == "preexisting" else None)

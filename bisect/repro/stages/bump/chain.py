@@ -9,7 +9,7 @@ from repro.stages.bump.answer import Dossier, result_of
 from repro.stages.bump.culprits import Inquiry
 from repro.stages.bump.hunt import BumpHunt, never_started
 from repro.stages.bump.isolating import Isolation
-from repro.stages.bump.locks import locks_of
+from repro.stages.bump.locks import Locks, locks_of
 from repro.stages.bump.request import BumpRequest
 from repro.stages.bump.suite import Suite
 from repro.stages.trials import OutOfTime, Trial, Trials
@@ -28,18 +28,19 @@ def bump(request: BumpRequest, trials: Trials) -> tuple[Bump, Result]:
 
 
 def _gather(request: BumpRequest, trials: Trials, dossier: Dossier) -> None:
-    lacking: dict[int, str] = {}
+    made: list[tuple[Suite, Locks]] = []
     for scenario in request.scenarios:
         locks = locks_of(scenario, request, trials)
         if isinstance(locks.after, str):
             dossier.doubt(f"The new state cannot be set up: {locks.after}", "Correct the dependency files.")
             continue
         if isinstance(locks.before, str):
-            lacking[len(dossier.suites)] = dossier.no_old_state = locks.before
+            dossier.no_old_state = locks.before
         before = locks.before if isinstance(locks.before, Lock) else locks.after
         dossier.suites.append(Suite(locks.scenario, before, locks.after, trials))
+        made.append((dossier.suites[-1], locks))
     everything = frozenset(move.name for suite in dossier.suites for move in suite.before.moves_to(suite.after))
-    states = [_compare(suite, everything, lacking.get(number), dossier) for number, suite in enumerate(dossier.suites)]
+    states = [_compare(suite, locks, everything, dossier) for suite, locks in made]
     if "broken" not in states:
         return
     usable = [suite for suite, state in zip(dossier.suites, states, strict=True) if state != "unknown"]
@@ -57,9 +58,10 @@ def _gather(request: BumpRequest, trials: Trials, dossier: Dossier) -> None:
             inquiry.find_commits(request)
 
 
-def _compare(suite: Suite, everything: frozenset[str], no_old_lock: str | None, dossier: Dossier) -> str:
+def _compare(suite: Suite, locks: Locks, everything: frozenset[str], dossier: Dossier) -> str:
     """`clear` if the bump is not to blame, `broken` if it is, and `unknown` with a doubt in the dossier."""
     name, nothing = suite.scenario.name, frozenset[str]()
+    no_old_lock = locks.before if isinstance(locks.before, str) else None
     if "outputs_match" in suite.scenario.checks and not no_old_lock:
         suite.baseline = BumpHunt(reference=suite.run(nothing).reading.outputs)
     new = suite.run(everything)
@@ -85,7 +87,9 @@ def _compare(suite: Suite, everything: frozenset[str], no_old_lock: str | None, 
     if not all(any(map(failure.same_as, stopped_old)) for failure in brought):
         said = f"{name} fails in both states, but differently. Old: {stopped_old[0].summary}. New: {brought[0].summary}"
         return _unknown(dossier, said, old, "Make it pass with the old dependencies first.")
-    if never_started(new.reading):
+    if locks.unbuilt:
+        return _unknown(dossier, f"{name} fails in both states, and the project is not installed: {locks.unbuilt}", new)
+    if never_started(new.reading, suite.scenario.command or ()):
         return _unknown(dossier, f"{name} does not get going in either state: {judgement.reason}", new)
     dossier.already_failing += [failure.summary for failure in new.reading.failures]
     dossier.preexisting = new

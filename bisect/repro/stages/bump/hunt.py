@@ -1,11 +1,13 @@
 """Tells the failures that a bump brought from those that the old state has too."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from repro.verdict.failure import Failure
 from repro.verdict.hunt import Hunt, Judgement, Reading
 
 _NOT_STARTED = ("exit status 126", "exit status 127")
+_PYTEST_RAN_NOTHING = ("exit status 2", "exit status 3", "exit status 4", "exit status 5")
 
 
 @dataclass(frozen=True)
@@ -47,20 +49,16 @@ class BumpHunt(Hunt):
         return test is not None and (test in self.red or test.partition("::")[0] in self.red)
 
 
-def never_started(reading: Reading) -> bool:
+def never_started(reading: Reading, command: Sequence[str]) -> bool:
     """Whether the failures show only that the work could not be done at all. That clears nobody."""
     if any("::" in test for test in reading.tests_passed):
         return False
-    return reading.needs_network or all(map(_is_of_setting_up, reading.failures))
+    statuses = (*_NOT_STARTED, *(_PYTEST_RAN_NOTHING if any("pytest" in word for word in command) else ()))
+    return reading.needs_network or all(
+        failure.type in statuses or _is_of_setting_up(failure) for failure in reading.failures
+    )
 
 
 def _is_of_setting_up(failure: Failure) -> bool:
-    if failure.test is not None and "::" not in failure.test:
-        return True
-    if failure.kind == "exit":
-        return failure.type in _NOT_STARTED or not failure.message or failure.message.startswith(("ERROR:", "rootdir:"))
-    return (
-        failure.kind in ("hang", "memory")
-        or failure.type == "ModuleNotFoundError"
-        or "No module named" in failure.message
-    )
+    is_of_collecting = failure.test is not None and "::" not in failure.test
+    return is_of_collecting or failure.kind in ("hang", "memory") or "No module named" in failure.message

@@ -15,7 +15,7 @@ from repro.envs.index_settings import index_settings
 from repro.envs.layers import target_options
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.lockfiles.formats import read_side
-from repro.envs.lockfiles.state import Selection, State, normalised
+from repro.envs.lockfiles.state import Local, Selection, State, normalised
 from repro.envs.resolver import Resolution, pinned_release, preferences, resolve
 from repro.envs.uv import UvFailed, run_uv
 from repro.errors import BadInput, Untestable, nearest_choice
@@ -34,6 +34,8 @@ class Locks:
     before: Lock | str
     """A string says why there is no lock."""
     after: Lock | str
+    unbuilt: str = ""
+    """Why the project itself is in neither lock. Its source may do without, but a failure then clears nobody."""
 
 
 def locks_of(scenario: Scenario, request: BumpRequest, trials: Trials) -> Locks:
@@ -41,16 +43,17 @@ def locks_of(scenario: Scenario, request: BumpRequest, trials: Trials) -> Locks:
     old, new = (read_side(side, target, request.selection) for side in (request.sides.before, request.sides.after))
     _check_selection(request.selection, new)
     _honour_indexes(new, request.directory)
-    # Files that --after names may be saved copies, far from the project.
-    folder = request.sides.after.directory
-    is_project = request.sides.base or any((folder / mark).is_dir() for mark in ("src", "tests", ".git"))
-    try:
-        installed = [
-            sources.install(local, folder if is_project else request.directory, scenario, target)
-            for local in new.locals
-        ]
-    except Untestable as obstacle:
-        return Locks(scenario, obstacle.cause, obstacle.cause)
+    installed, unbuilt = [], ""
+    for local in new.locals:
+        try:
+            installed.append(_installed(local, scenario, request, target))
+        except Untestable as obstacle:
+            if local != Local("."):
+                return Locks(scenario, obstacle.cause, obstacle.cause)
+            unbuilt = obstacle.cause
+            progress.note(f"The project itself is not installed, so trials import it from its source: {unbuilt}")
+    folders = [each.importable for each in installed if each.importable]
+    folders += filter(Path.is_dir, (request.directory / "src", request.directory)) if unbuilt else ()
 
     def lock(state: State) -> Lock | str:
         try:
@@ -61,7 +64,16 @@ def locks_of(scenario: Scenario, request: BumpRequest, trials: Trials) -> Locks:
         return torch_index.with_cpu_builds(made) if wants_no_gpu(scenario) else made
 
     before, after = trials.together([lambda: lock(old), lambda: lock(new)])
-    return Locks(_importing(scenario, [each.importable for each in installed if each.importable]), before, after)
+    return Locks(_importing(scenario, folders), before, after, unbuilt)
+
+
+def _installed(local: Local, scenario: Scenario, request: BumpRequest, target: Target) -> sources.Installed:
+    """A path starts beside the files that name it, unless those are saved copies, far from the project."""
+    beside = request.sides.after.directory
+    is_copy = not request.sides.base and not any(beside.rglob("*.py"))
+    is_here = (request.directory / local.path).exists()
+    folder = request.directory if is_here and (is_copy or not (beside / local.path).exists()) else beside
+    return sources.install(local, folder, scenario, target)
 
 
 def _check_selection(selection: Selection, state: State) -> None:

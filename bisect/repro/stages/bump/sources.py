@@ -36,17 +36,20 @@ def install(local: Local, folder: Path, scenario: Scenario, target: Target) -> I
     path = (folder / local.path).resolve()
     if not path.exists():
         raise Untestable(f"the required path {local.path} is missing from {folder}")
+    if path.is_dir() and not any((path / name).is_file() for name in ("pyproject.toml", "setup.py")):
+        raise Untestable(f"{path.name} has no pyproject.toml and no setup.py")
     around = scenario.project if scenario.project and path.is_relative_to(scenario.project) else str(path)
-    project = project_of(scenario.model_copy(update={"folder": path, "project": around, "script": None}))
-    content = (project.digest or os.urandom(8).hex()) if path.is_dir() else (str(path), path.stat().st_mtime_ns)
+    located = scenario.model_copy(update={"folder": path, "project": around, "script": None})
+    project = project_of(located) if path.is_dir() else None
+    content = (project.digest or os.urandom(8).hex()) if project else (str(path), path.stat().st_mtime_ns)
     name = f"local-{cache.digest(content, target.minor, target.platform)}"
 
     def build(draft: Path) -> None:
         with tempfile.TemporaryDirectory(dir=cache.area("builds")) as copy, progress.Activity(f"building {path.name}"):
-            if path.is_dir():
+            if project:
                 _lend_history(project.root, Path(copy))
                 project.copy_to(Path(copy))
-            source = Path(copy, path.relative_to(project.root)) if path.is_dir() else path
+            source = Path(copy, path.relative_to(project.root)) if project else path
             try:
                 run_uv(
                     ["pip", "install", "-q", "--no-deps", "--target", str(draft), *target_options(target), str(source)]
