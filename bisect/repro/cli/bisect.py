@@ -40,6 +40,7 @@ def command(
     max_time: Annotated[str | None, Option(metavar="SECONDS", help="Its budget in time, such as 90 or 10m.")] = None,
     python: shared.Python = None,
     requirements: shared.With = None,
+    settings: shared.Settings = None,
     env: shared.Env = None,
     network: shared.Network = False,
     runner: shared.RunnerChoice = "auto",
@@ -59,7 +60,7 @@ def command(
     from repro.stages.bisect import bisect
     from repro.stages.trials import Options
 
-    flags = ScenarioFlags(script, context.obj.command, python, requirements, timeout, env, network)
+    flags = ScenarioFlags(script, context.obj.command, python, requirements, timeout, env, network, settings)
     scenario = scenario_from(scenario_file, flags)
     chain = {
         "commits": commits or bool(repo),
@@ -71,7 +72,9 @@ def command(
     options = Options(
         jobs, not no_shortcuts, confirm, every_point, flaky, _probability(confidence), max_trials, _seconds(max_time)
     )
-    with open_trials("bisect", context.obj, [scenario], runner, scheduler, fresh, options) as trials:
+    with open_trials(
+        "bisect", context.obj, [scenario], runner, scheduler, fresh, options, setting=request.setting
+    ) as trials:
         result = bisect(request, trials)
     answer(result, as_json)
 

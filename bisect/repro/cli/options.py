@@ -26,6 +26,10 @@ With = Annotated[
     list[str] | None,
     Option("--with", metavar="REQUIREMENT", help="Add a requirement, or replace the one of that name. Repeatable."),
 ]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a setting of the scenario, such as world_size=4. Repeatable."),
+]
 Env = Annotated[
     list[str] | None,
     Option("--env", metavar="NAME[=VALUE]", help="Set a variable in trials, or pass the host's on. Repeatable."),

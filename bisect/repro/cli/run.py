@@ -20,6 +20,7 @@ def command(
     hold: shared.HeldTests = None,
     python: shared.Python = None,
     requirements: shared.With = None,
+    settings: shared.Settings = None,
     env: shared.Env = None,
     network: shared.Network = False,
     runner: shared.RunnerChoice = "auto",
@@ -35,7 +36,7 @@ def command(
     from repro.stages.run import run
     from repro.stages.trials import Options
 
-    flags = ScenarioFlags(script, context.obj.command, python, requirements, timeout, env, network)
+    flags = ScenarioFlags(script, context.obj.command, python, requirements, timeout, env, network, settings)
     scenario = scenario_from(scenario_file, flags)
     request = request_from(
         context.obj, scenario_file, scenario, package, bad=at, repo=repo, held_tests=tuple(hold or ())

@@ -15,6 +15,7 @@ from repro.journal.result import Command, Result
 from repro.journal.writing import Journal
 from repro.reports import json, terminal
 from repro.runners.choice import RunnerName, open_runner
+from repro.runners.upkeep import upkeep
 from repro.scenario.model import Scenario
 from repro.stages.trials import Options, Trials
 
@@ -28,10 +29,16 @@ def open_trials(
     scheduler: str | None,
     fresh: bool,
     options: Options,
+    variants: Sequence[Scenario] = (),
+    setting: str | None = None,
 ) -> Iterator[Trials]:
-    with shown_progress() as shown:
+    """`variants` of the scenarios, and the `setting` that is searched, may call for a container too."""
+    searched = [setting] if setting else []
+    with shown_progress() as shown, upkeep():
         progress.show_with(shown)
-        chosen = open_runner(runner_name(runner), scenarios, scheduler)
+        chosen = open_runner(
+            runner_name(runner), [*scenarios, *variants], scheduler, options.jobs, needs_container=searched
+        )
         try:
             trials = Trials(chosen, Journal(command, invocation.arguments, scenarios, chosen.name, fresh), options)
         except BaseException:

@@ -10,10 +10,11 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from repro.cli.dispatch import Invocation
-from repro.errors import BadInput
+from repro.errors import BadInput, nearest_choice
 from repro.scenario.model import Scenario
-from repro.scenario.overrides import with_requirements, with_settings
+from repro.scenario.overrides import is_setting, setting_names, with_requirements, with_settings
 from repro.scenario.reader import load_scenario, locate, validate
+from repro.scenario.workload import Workload
 from repro.secrets import redact
 from repro.stages.request import Request
 
@@ -29,6 +30,15 @@ class ScenarioFlags:
     timeout: str | None = None
     env: Sequence[str] | None = None
     network: bool = False
+    settings: Sequence[str] | None = None
+
+    def as_arguments(self) -> list[str]:
+        """As they would be typed, without the command."""
+        single = {"--script": self.script, "--python": self.python, "--timeout": self.timeout}
+        repeated = {"--with": self.requirements, "--set": self.settings, "--env": self.env}
+        pairs = [(flag, str(value)) for flag, value in single.items() if value]
+        pairs += [(flag, redact(value)) for flag, values in repeated.items() for value in values or ()]
+        return [word for pair in pairs for word in pair] + ["--network"] * self.network
 
 
 def scenario_from(path: Path | None, flags: ScenarioFlags) -> Scenario:
@@ -50,6 +60,12 @@ def scenario_from(path: Path | None, flags: ScenarioFlags) -> Scenario:
     settings = {"python": flags.python, "timeout": flags.timeout, "network": "true" if flags.network else None}
     pairs = [text.partition("=") for text in flags.env or ()]
     settings |= {f"env.{name}": value for name, equals, value in pairs if equals}
+    for key, equals, value in (text.partition("=") for text in flags.settings or ()):
+        if not equals or not is_setting(key.strip()):
+            raise BadInput(
+                f"--set {key}{equals}{value} is not a setting with a value.", nearest_choice(key, setting_names())
+            )
+        settings[key.strip()] = value.strip()
     if given := {key: value for key, value in settings.items() if value is not None}:
         scenario = with_settings(scenario, given)
     if passed := tuple(name for name, equals, _ in pairs if not equals):
@@ -63,7 +79,7 @@ def _replacing_program(path: Path, program: dict[str, Any]) -> Scenario:
         was_workload = load_scenario(path).model is not None
     except BadInput:
         was_workload = False
-    dropped = dict.fromkeys(("strategy", "world_size", "backend")) if was_workload else {}
+    dropped = dict.fromkeys(Workload.model_fields) if was_workload else {}
     return load_scenario(path, program | dropped).model_copy(update={"folder": Path.cwd()})
 
 
@@ -133,6 +149,11 @@ def _is_date(typed: str) -> bool:
 
 
 def _repository(given: str | None, folder: Path) -> str | None:
-    if not given or "://" in given or ("@" in given and ":" in given):
+    if (
+        not given
+        or "://" in given
+        or ("@" in given and ":" in given)
+        or given.startswith(("github.com/", "gitlab.com/"))
+    ):
         return given
     return os.path.abspath(folder / Path(given).expanduser())

@@ -75,7 +75,7 @@ class Anchor:
         return replace(anchor, as_of=index.cutoff_after(max(known))) if known and len(known) == len(dates) else anchor
 
     @classmethod
-    def around(cls, lock: Lock, subject: str, requirements: tuple[str, ...], cpu: bool = True) -> "Anchor":
+    def around(cls, lock: Lock, subject: str | None, requirements: tuple[str, ...], cpu: bool = True) -> "Anchor":
         """For moving `subject` while the rest of a lock stays. `requirements` must hold at every point."""
         needed = {name for pin in lock.pins for name in pin.needs}
         named = {canonicalize_name(Requirement(text).name) for text in requirements}
@@ -102,6 +102,10 @@ class Anchor:
         if (candidate, attempt) not in self._locks:
             self._locks[candidate, attempt] = self._finished(self._resolved(candidate, attempt))
         return self._locks[candidate, attempt]
+
+    def widened(self, candidate: Candidate | None) -> Lock:
+        """The base with the candidate, and with whatever of the requirements it lacks."""
+        return self._finished(self._resolve(candidate, None, self.base))
 
     def swapped(self, candidate: Candidate, other: Lock) -> Lock:
         """The candidate with as many of another lock's packages as its own requirements allow."""

@@ -16,7 +16,15 @@ from repro.scenario.yaml_tree import Place, Tree, parse_tree, typed
 
 LIMIT_MB = 1
 # The mappings whose values may have any type. Everywhere else the models say what a scalar means.
-_FREE_FORM = "config"
+_FREE_FORM = ("config", "load_options", "strategy_options", "trainer", "generate")
+
+
+class Impossible(BadInput):
+    """Each value is valid, but they cannot go together."""
+
+    @property
+    def reason(self) -> str:
+        return self.cause.partition(": ")[2].removesuffix(".")
 
 
 def find_scenario(path: Path) -> Path:
@@ -61,8 +69,9 @@ def validate(data: Mapping[str, Any], where: Callable[[Place], str]) -> Scenario
         # A misspelt key causes the other errors, so it goes first.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         place, cause, next_step = _describe(first)
-        raise BadInput(f"{where(place)}: {cause}.", next_step) from None
-    for key, exists in (("script", Path.is_file), ("project", Path.is_dir)):
+        is_conflict = isinstance(first.get("ctx", {}).get("error"), Conflict)
+        raise (Impossible if is_conflict else BadInput)(f"{where(place)}: {cause}.", next_step) from None
+    for key, exists in (("script", Path.is_file), ("project", Path.is_dir), ("accelerate", Path.is_file)):
         if (value := getattr(scenario, key)) is not None and not _is(exists, scenario.folder / value):
             raise BadInput(
                 f"{where((key,))}: there is no {key} {value}.", f"Paths are relative to {scenario.folder.absolute()}."
@@ -91,7 +100,7 @@ def _plain(value: Any) -> Any:
         kept = {key: item for key, item in value.items() if item is not None}
         if isinstance(variables := kept.get("env"), dict):
             kept["env"] = {name: "" if item is None else item for name, item in variables.items()}
-        return {key: typed(item) if key == _FREE_FORM else _plain(item) for key, item in kept.items()}
+        return {key: typed(item) if key in _FREE_FORM else _plain(item) for key, item in kept.items()}
     if isinstance(value, list):
         return [_plain(item) for item in value]
     return str(value) if isinstance(value, str) else value

@@ -15,10 +15,14 @@ from repro.stages.request import Request
 from repro.stages.trials import Spot, Trial, Trials
 from repro.verdict.hunt import Hunt, Judgement
 
-_STATUS: dict[str, RunStatus] = {"good": "passed", "bad": "failed", "skip": "skipped"}
+STATUS: dict[str, RunStatus] = {"good": "passed", "bad": "failed", "skip": "skipped"}
 
 
 def run(request: Request, trials: Trials) -> Result:
+    if request.repo or request.held_tests:
+        from repro.stages.commits import with_repository
+
+        request = with_repository(request, trials)
     request.check_requirements()
     scenario = request.scenario
     hunt = hunt_for(scenario, trials)
@@ -29,8 +33,8 @@ def run(request: Request, trials: Trials) -> Result:
         trial = trials.untestable(Spot("release", request.package or "", request.bad or ""), obstacle.cause)
     judgement = judged(trial, hunt)
     trials.report(trial, judgement)
-    status = _STATUS[judgement.verdict]
-    name = f"{scenario.name} with {trial.spot.subject} {trial.spot.point}" if trial.spot.subject else scenario.name
+    status = STATUS[judgement.verdict]
+    name = f"{scenario.name} with {trial.spot}" if trial.spot.subject else scenario.name
     told = {"passed": "passes", "failed": "fails", "skipped": f"could not be tested: {judgement.reason}"}[status]
     if status == "skipped" and judgement.failure and not trial.reading.skip:
         told = "fails, but not in the way that `expect` describes"
@@ -85,7 +89,7 @@ def setup_at(request: Request, trials: Trials, attempt: Attempt = "kept") -> tup
         return Spot("date", "packages", point), Setup(scenario, lock, package)
     if point and not package:
         raise BadInput(f"It is not known of which package {point} is a version.", "Name it with --package.")
-    if package and point and not is_release(point):
+    if package and point and (not is_release(point) or only_in_repository(request)):
         from repro.stages.commits import setup_at_ref
 
         return setup_at_ref(request, trials)
@@ -100,6 +104,15 @@ def setup_at(request: Request, trials: Trials, attempt: Attempt = "kept") -> tup
     setup = replace(standing_setup(scenario, trials), subject=package)
     pin = setup.lock.get(package) if package else None
     return Spot("release", pin.name if pin else "", pin.version if pin else scenario.name), setup
+
+
+def only_in_repository(request: Request) -> bool:
+    """Whether the index lacks what was asked for, while the repository that was named may have it."""
+    if not request.repo:
+        return False
+    from repro.stages.commits import is_only_in_repository
+
+    return is_only_in_repository(request)
 
 
 def _own_subject(scenario: Scenario) -> str | None:

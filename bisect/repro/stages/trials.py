@@ -67,6 +67,10 @@ class Spot(NamedTuple):
     subject: str
     point: str
 
+    def __str__(self) -> str:
+        point = self.point[:10] + self.point[40:] if self.axis == "commit" else self.point
+        return f"{self.subject} {point}".strip()
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -160,7 +164,7 @@ class Trials:
             self.journal.add_verdict(summary)
         if earlier is None:
             took = "reused" if trial.cached else f"{trial.outcome.seconds:.1f} s"
-            progress.note(f"{_named(trial.spot)}: {verdict} ({took})" + (f"  {reason}" if verdict != "good" else ""))
+            progress.note(f"{trial.spot}: {verdict} ({took})" + (f"  {reason}" if verdict != "good" else ""))
 
     def finish(self, result: Result) -> Result:
         """The result with the run's trials, after it is in the journal."""
@@ -231,12 +235,12 @@ class Trials:
             except Untestable as obstacle:
                 return Outcome(untestable=obstacle.cause)
             try:
-                with self._place(job.scenario, cancel), progress.Activity(f"running {_named(spot)}"):
+                with self._place(job.scenario, cancel), progress.Activity(f"running {spot}"):
                     outcome = self.runner.run(job, cancel)
                 failures = Reading.of(outcome, job.scenario).failures
                 if not (trouble := machine_trouble(outcome, failures, job.scenario)):
                     return outcome
-                cause = f"In the trial of {_named(spot)}, {trouble}: {failures[0].summary}"
+                cause = f"In the trial of {spot}, {trouble}: {failures[0].summary}"
                 raise MachineTrouble(cause, "That is no verdict. Once it is put right, the same command resumes.")
             except Untestable as obstacle:
                 return Outcome(untestable=obstacle.cause)
@@ -279,8 +283,3 @@ class Trials:
         with self._guard:
             for cancel in self._cancels:
                 cancel.set()
-
-
-def _named(spot: Spot) -> str:
-    point = spot.point[:12] if spot.axis == "commit" else spot.point
-    return f"{spot.subject} {point}".strip()
