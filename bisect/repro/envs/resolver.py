@@ -2,7 +2,6 @@
 
 import json
 import re
-import tempfile
 import time
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
@@ -178,7 +177,7 @@ def _compile(resolution: Resolution, leeway: _Leeway) -> list[Pin]:
     }
     with (
         cache.disk_errors(),
-        tempfile.TemporaryDirectory(dir=cache.area("locks"), prefix=".", suffix=".draft") as folder,
+        cache.temporary_folder("locks") as folder,
     ):
         for option, lines in lists.items():
             path = Path(folder, f"{option[2:]}.txt")

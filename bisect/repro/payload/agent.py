@@ -13,7 +13,7 @@ import traceback
 from contextlib import contextmanager, suppress
 from typing import Any, Dict, Iterator, List, NamedTuple
 
-from . import processes, warmth
+from . import processes, residue, uncompiled, warmth
 from .scratch import remove_tree, scratch_name
 from .trial import Supervisor
 
@@ -56,6 +56,8 @@ class _Agent:
                 answer = _warm_up(request)
             self.reply(request["id"], json.dumps(answer).encode())
         else:
+            if not self.running:
+                residue.clear()
             reader, writer = os.pipe()
             scratch = scratch_name()
             parent, pid = os.getpid(), os.fork()
@@ -131,7 +133,7 @@ def _supervise(request: Dict[str, Any], parent: int) -> None:
         processes.on_parent_death(signal.SIGTERM)
         supervisor.cancelled |= os.getppid() != parent
         try:
-            body = supervisor.run()
+            body = dict(supervisor.run(), uncompiled=uncompiled.take())
         except OSError as error:
             body = {"error": str(error)}
         _write(request["reply"], json.dumps(body).encode())

@@ -13,10 +13,10 @@ _SMALL_FILES = ["*.json", "*.txt", "*.model"]
 
 def fetch(wanted: HubFiles) -> Path:
     """The snapshot's folder in the hub's own cache. Its name is the revision's hash."""
-    import huggingface_hub
     from huggingface_hub import errors
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    huggingface_hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
+    disable_progress_bars()
     try:
         with progress.Activity(f"fetching {wanted.name} from the hub"):
             folder = _download(wanted, list(wanted.files) or [*_SMALL_FILES, "model*.safetensors"])

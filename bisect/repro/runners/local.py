@@ -77,8 +77,8 @@ class LocalPlace:
         project: Path | None,
         command: Sequence[str],
         variables: Mapping[str, str],
-    ) -> "_Process":
-        return _Process(command, variables)
+    ) -> "Process":
+        return Process(command, variables)
 
     def finished(self, job: Job, environment: Environment, reply: Mapping[str, object]) -> None:
         """A local trial writes its own bytecode, so there is nothing to learn."""
@@ -111,7 +111,7 @@ def _inherited() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not _WITHHELD.fullmatch(name)}
 
 
-class _Process:
+class Process:
     def __init__(self, command: Sequence[str], variables: Mapping[str, str]) -> None:
         try:
             self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process.

@@ -1,7 +1,6 @@
 """The runner that the local machine and Docker share: a pool of agents, reused where that is safe."""
 
 import shutil
-import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
@@ -185,7 +184,7 @@ class AgentRunner:
             if self._closed:
                 raise Cancelled
             if project not in self._copies:
-                copy = Path(tempfile.mkdtemp(dir=cache.area("projects")))
+                copy = cache.scratch_folder("projects")
                 self._copies[project] = copy
                 project.copy_to(copy)
             return self._copies[project]

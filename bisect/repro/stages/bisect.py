@@ -10,11 +10,16 @@ from repro.stages.explaining import changes_of, diagnosis_of, output_of
 from repro.stages.finding import Finding
 from repro.stages.releases import search_fix, search_releases
 from repro.stages.request import Request
+from repro.stages.run import only_in_repository
 from repro.stages.sides import other_side, other_side_step
 from repro.stages.trials import Trials
 
 
 def bisect(request: Request, trials: Trials) -> Result:
+    if request.repo or request.held_tests:
+        from repro.stages.commits import with_repository
+
+        request = with_repository(request, trials)
     request.check_requirements()
     findings = _first_stages(request, trials)
     findings[-1:] = follow_companions(findings[-1], trials)
@@ -46,7 +51,8 @@ def _first_stages(request: Request, trials: Trials) -> list[Finding]:
         raise BadInput(
             "There is nothing to search.", "Name a --package or a --setting, or give dates as --good and --bad."
         )
-    if all(map(is_release, ends)) or not (request.commits or any(map(_is_only_a_ref, ends))):
+    are_releases = all(map(is_release, ends)) or not (request.commits or any(map(_is_only_a_ref, ends)))
+    if are_releases and not (request.commits and only_in_repository(request)):
         return [search_releases(request, trials)]
     from repro.stages.commits import search_refs
 
@@ -96,7 +102,7 @@ def result_of(findings: list[Finding], main: Finding, request: Request, trials: 
         changes=changes_of(main, trials) if is_answer else (),
         commit=main.commit,
         pin=next((finding.pin for finding in reversed(findings) if finding.pin), None),
-        evidence=(*rows, *main.evidence, *diagnosis_of(main.bad or shown)),
+        evidence=(*rows, *main.evidence, *diagnosis_of(main.bad or shown, main.summary if is_answer else None)),
         output=output_of(shown) if shown else "",
         next_steps=tuple(steps),
         good_trial=main.good.id if main.good else None,

@@ -16,14 +16,14 @@ def cross_check(finding: Finding, good_end: int, bad_end: int) -> Finding:
     moved = _others(stage, good.setup.lock, bad.setup.lock)
     if not moved:
         return finding
-    old_with_new = _swap(stage, passing, good, bad, f"with the companions of {stage.axis.shown(failing)}")
+    old_with_new = _swap(finding, passing, good, bad, f"with the companions of {stage.axis.shown(failing)}")
     if old_with_new and stage.judge(old_with_new).verdict == "bad":
         return companion_finding(stage, good_end, bad_end, good, old_with_new)
     is_cleared = old_with_new is not None and stage.judge(old_with_new).verdict == "good"
     if old_with_new and is_cleared:
         moved = _others(stage, old_with_new.setup.lock, bad.setup.lock)
     if moved and (
-        new_with_old := _swap(stage, failing, bad, good, f"with the companions of {stage.axis.shown(passing)}")
+        new_with_old := _swap(finding, failing, bad, good, f"with the companions of {stage.axis.shown(passing)}")
     ):
         verdict = stage.judge(new_with_old).verdict
         if verdict == "bad":
@@ -44,11 +44,17 @@ def _others(stage: Stage, one: Lock, other: Lock) -> list[str]:
     return [move.name for move in one.moves_to(other) if move.name != stage.axis.subject and move.after]
 
 
-def _swap(stage: Stage, position: int, own: Trial, other: Trial, label: str) -> Trial | None:
+def _swap(finding: Finding, position: int, own: Trial, other: Trial, label: str) -> Trial | None:
+    stage = finding.stage
+    assert stage is not None
     try:
         setup = stage.axis.swapped(position, other.setup.lock)
     except Untestable:
         return None
     if setup is None or setup.lock.key == own.setup.lock.key:
         return None
+    if finding.weigh:
+        spot = stage.spot(position)
+        trial, judgement = finding.weigh(setup, spot._replace(point=f"{spot.point} {label}"))
+        return trial if judgement.verdict == stage.judge(trial).verdict else None
     return stage.run(setup, position, stage.start, label=label)

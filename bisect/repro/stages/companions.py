@@ -82,6 +82,8 @@ def _verdict(finding: Finding, trials: Trials, lock: Lock, moved: frozenset[str]
     assert finding.bad is not None
     names = sorted(moved)
     label = ", ".join(names if len(names) <= 4 else [*names[:3], f"{len(names) - 3} more"]) or "none"
+    if finding.weigh:
+        return finding.weigh(replace(finding.bad.setup, lock=lock), Spot("package", "moving", label))[1].verdict
     job = trials.job(replace(finding.bad.setup, lock=lock), "fresh" if nth else "warm", finding.hunt.tests)
     trial = trials.run(job, Spot("package", "moving", label), nth)
     trials.report(trial, judgement := finding.hunt.judge(trial.reading))

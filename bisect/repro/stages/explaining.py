@@ -4,7 +4,8 @@ from contextlib import suppress
 from functools import partial
 
 from repro.explain.changes import Snapshot, model_changes, package_changes, ranked, snapshots_in
-from repro.journal.result import Change, Evidence
+from repro.explain.environment import diagnosis_rows
+from repro.journal.result import Change, Evidence, StageSummary
 from repro.stages.finding import Finding
 from repro.stages.trials import OutOfTime, Trial, Trials
 from repro.verdict.tracebacks import plain_text
@@ -53,8 +54,9 @@ def _snapshots(trial: Trial, trials: Trials) -> dict[str, Snapshot]:
     return snapshots_in(trials.run(diagnostic, trial.spot).outcome)
 
 
-def diagnosis_of(trial: Trial | None) -> tuple[Evidence, ...]:
+def diagnosis_of(trial: Trial | None, answer: StageSummary | None = None) -> tuple[Evidence, ...]:
     """What a failed trial's evidence says about its environment."""
-    if trial is None or trial.job is None or not trial.reading.failures:
+    if trial is None or trial.job is None or not trial.reading.failures or trial.reading.skip:
         return ()
-    return (Evidence("try", NETWORK_ADVICE),) if trial.reading.needs_network else ()
+    rows = diagnosis_rows(trial.outcome, trial.reading.failures[0], trial.setup.scenario, answer)
+    return (*rows, Evidence("try", NETWORK_ADVICE)) if trial.reading.needs_network else rows

@@ -1,14 +1,16 @@
 """What a stage found, and the sentences that say so."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from repro.axes.axis import Setup
 from repro.journal.result import CommitFacts, Culprit, Evidence, Find, NextStep, SearchStatus, StageSummary
 from repro.search.positions import Flip, flips
 from repro.stages.stage import Stage
-from repro.stages.trials import Trial
+from repro.stages.trials import Spot, Trial
 from repro.verdict.failure import Failure
-from repro.verdict.hunt import Hunt
+from repro.verdict.hunt import Hunt, Judgement
 
 _MOST_LISTED = 12
 _MOST_POINTS_KEPT = 5000
@@ -37,6 +39,8 @@ class Finding:
     next_steps: tuple[NextStep, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
     """More keys for the result's JSON."""
+    weigh: Callable[[Setup, Spot], tuple[Trial, Judgement]] | None = None
+    """Judges another lock by as many trials as it takes, where one proves nothing. Gives a typical one."""
 
     @property
     def status(self) -> SearchStatus:

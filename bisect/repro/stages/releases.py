@@ -63,6 +63,10 @@ def first_fix(stage: Stage, bad: int) -> Finding:
     """Walks on from a release that fails, in doubling steps, to the first that passes."""
     labels = stage.axis.labels
     newest = len(labels) - 1
+    if stage.trials.options.flaky and not stage.scenario.metric:
+        from repro.stages.flaky import search_flaky
+
+        return search_flaky(stage, None, bad, towards=newest)
     closed = stage.closed(bad, newest)
     if stage.judge(stage.observe(bad)).verdict != "bad":
         return no_answer(
