@@ -1,12 +1,17 @@
 """What holds an entry, and what goes with it."""
 
 import os
+from contextlib import suppress
+
+from hypothesis import given
+from hypothesis import strategies as st
 
 from repro.envs import cache, eviction
 from repro.envs.interpreters import find
 from repro.envs.layers import layers_of
 from repro.envs.lock import Lock, Pin
 from repro.envs.usage import Usage
+from repro.errors import BadInput
 from tests.command_line import OWN_PYTHON
 
 
@@ -49,3 +54,9 @@ def test_images_take_their_turn_by_last_use(in_process):
     ]
     assert eviction.prune(200, images).after == 200
     assert removed == ["old", "newer"]
+
+
+@given(st.text() | st.text("0123456789. kmgtibGB-e", max_size=30))
+def test_any_text_is_a_limit_or_bad_input(typed):
+    with suppress(BadInput):
+        assert eviction.parse_limit(typed, "--max-size") >= 0

@@ -30,6 +30,11 @@ def leftovers(runner, pid, folder):
     return processes_naming(folder) or [each for each in containers_of(pid) if each["State"] != "created"]
 
 
+def as_in_a_terminal():
+    """A shell that starts the tests in the background has them ignore Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def kill_and_resume(repro, runner, folder, count, seed):
     """Each search starts from empty caches, is killed twice, and is then left to finish. Gives the kills made."""
     chance, made = random.Random(seed), Counter()
@@ -42,7 +47,8 @@ def kill_and_resume(repro, runner, folder, count, seed):
         pids = []
         for _ in range(min(_KILLS_A_SEARCH, count - made.total())):
             send, number = WAYS[(seed + made.total()) % len(WAYS)]
-            with repro.start(*widget.BISECT, start_new_session=True) as process:
+            started = time.monotonic()
+            with repro.start(*widget.BISECT, start_new_session=True, preexec_fn=as_in_a_terminal) as process:
                 pids.append(process.pid)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(chance.uniform(0.05, 0.8) * seconds)
@@ -51,7 +57,7 @@ def kill_and_resume(repro, runner, folder, count, seed):
                 out, err = process.communicate()
             if out:  # It had finished, so this was no kill, and the next should come sooner.
                 assert json.loads(out)["culprit"] == widget.CULPRIT
-                seconds *= 0.95
+                seconds = min(seconds, time.monotonic() - started) if len(pids) == 1 else seconds
                 break
             made[f"{send.__name__} {number.name}"] += 1
             is_starting = "bisect/repro" not in err and "site-packages/repro" not in err  # Before repro's first line.

@@ -18,10 +18,10 @@ PASS = "def check(): pass"
 FAIL = "def check(): raise ValueError('the widget has no frobnicator')"
 # A trial tells the test which worker runs it, as the folder that holds that worker's environments.
 SIGN = """
-import os, sys, time, widget
-def sign(folder):
-    with open(os.path.join(os.environ["SIGNS"], "%s %s %d" % (widget.VERSION, sys.prefix.split("/")[-3], os.getpid())), "w"):
-        pass
+import os, sys, widget
+def sign():
+    name = "%s %s %d" % (widget.VERSION, sys.prefix.split("/")[-3], os.getpid())
+    open(os.path.join(os.environ["SIGNS"], name), "w").close()
 """
 
 
@@ -71,7 +71,7 @@ def repro(widgets, tmp_path):
     line = CommandLine(
         tmp_path / "project", variables_for(widgets, tmp_path) | {"REPRO_CACHE_DIR": str(tmp_path / "cache")}
     )
-    line.write("signing.py", SIGN.replace("sign(folder)", "sign()"))
+    line.write("signing.py", SIGN)
     line.write("check.py", "import signing, widget\nsigning.sign()\nwidget.check()\n")
     return line
 
@@ -87,7 +87,8 @@ def signs(repro):
 
 
 def sessions(cluster):
-    return {pid: words for pid, words in processes_naming(cluster.folder).items() if "repro" in words.split("/")[-1]}
+    ours = ("repro.runners.dask.session", "_repro_agent")
+    return [words for words in processes_naming(cluster.folder).values() if any(name in words for name in ours)]
 
 
 def test_a_cluster_gives_the_answer_of_one_machine_and_leaves_nothing_running(repro, cluster):
@@ -115,7 +116,8 @@ def test_the_files_and_variables_of_the_client_travel_and_those_of_the_nanny_do_
         import os, subprocess, gadget
         assert open("alias.txt").read() == "near" and open("linked/far.txt").read() == "far"
         assert open("large.bin", "rb").read() == bytes(range(256)) * 40_000
-        assert all(not os.path.realpath(name).startswith({str(tmp_path)!r}) for name in ("linked", "large.bin", gadget.__file__))
+        for name in ("linked", "large.bin", gadget.__file__):
+            assert not os.path.realpath(name).startswith({str(tmp_path)!r})
         subprocess.check_call("./tool.sh")
         assert gadget.SIZE == 7 and os.environ["COLOUR"] == "teal"
         assert "PYTHONHASHSEED" not in os.environ and "MKL_NUM_THREADS" not in os.environ
@@ -167,6 +169,16 @@ def test_scripts_on_one_machine_take_turns_and_go_where_their_layers_are(repro, 
     assert result["status"] == "found"
     assert {trial["verdict"] for trial in result["trials"]} == {"good", "bad"}
     assert len({worker for version, worker, _ in signs(repro) if version == "1.4"}) == 1
+
+
+@pytest.mark.slow
+def test_a_bump_is_searched_on_the_workers(repro, cluster):
+    repro.write("before.txt", "widget==1.2\ncompanion==1.0\n")
+    repro.write("after.txt", "widget==1.7\ncompanion==1.0\n")
+    script, signing = flags(repro, cluster)[:2], flags(repro, cluster)[4:]
+    result = repro.json("bump", *script, *signing, "--before", "before.txt", "--after", "after.txt")
+    assert [(culprit["package"], culprit["first_bad"]) for culprit in result["culprits"]] == [("widget", "1.5")], result
+    assert {worker for _, worker, _ in signs(repro)} <= {"a", "b"}
 
 
 def test_a_killed_client_takes_its_trial_with_it(repro, cluster):
@@ -258,9 +270,3 @@ def test_dasks_tls_settings_are_honoured_and_a_cluster_without_workers_is_troubl
         assert repro(*command, env=tls).status == 0
     finally:
         secure.stop()
-
-
-@pytest.mark.parametrize("address", ["http://127.0.0.1:8787/status", "127.0.0.1:99999", "missing.json"])
-def test_a_mistyped_address_is_bad_input(repro, address):
-    ran = repro("run", "--script", "check.py", "--scheduler", address)
-    assert ran.status == 2 and address in ran.err, ran

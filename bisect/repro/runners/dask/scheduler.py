@@ -1,12 +1,12 @@
 """The connection to a Dask scheduler. Whatever goes wrong in it is a lost worker or trouble, never a verdict."""
 
 import logging
+import os
 import re
 import threading
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from distributed import Client
@@ -14,7 +14,7 @@ from distributed import Client
 from repro.errors import BadInput, MachineTrouble
 from repro.runners.dask.messages import Lost
 
-_ADDRESS = re.compile(r"(?:(?:tcp|tls|wss?)://)?(?:[\w.-]{1,253}|\[[0-9a-fA-F:.]{2,45}\])(?::(\d{1,5}))?/?")
+_ADDRESS = re.compile(r"(?:(?:tcp|tls|wss?)://)?(?:[\w.-]{1,253}|\[[0-9a-fA-F:.]{2,45}\])(?::([0-9]{1,5}))?/?")
 _DEFAULT_PORT = 8786
 _POLL_SECONDS = 0.1
 
@@ -26,7 +26,7 @@ class Scheduler:
         for name in ("distributed", "tornado", "asyncio"):
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         warnings.filterwarnings("ignore", module="distributed")
-        place = _place(self.address)
+        place = client_options(self.address)
         try:
             self._client: Any = Client(**place, set_as_default=False, name="repro", direct_to_workers=False)  # type: ignore[no-untyped-call]
         except (TypeError, RuntimeError, ValueError, FileNotFoundError) as error:
@@ -90,9 +90,9 @@ class Scheduler:
             self._client.close(timeout=2)
 
 
-def _place(address: str) -> dict[str, str]:
+def client_options(address: str) -> dict[str, str]:
     if address.endswith(".json"):
-        if not Path(address).is_file():
+        if not os.path.isfile(address):
             raise BadInput(f"There is no scheduler file {address}.", "Start the scheduler with --scheduler-file.")
         return {"scheduler_file": address}
     if not (match := _ADDRESS.fullmatch(address)) or int(match[1] or 1) not in range(1, 1 << 16):

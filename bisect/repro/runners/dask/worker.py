@@ -18,7 +18,7 @@ from repro.errors import MachineTrouble
 from repro.runners.agents import Agent
 from repro.runners.dask.messages import DIALECT, Answer, Lost, pack
 from repro.runners.job import Cancelled
-from repro.runners.local import Process as Process
+from repro.runners.local import Process
 
 _POLL_SECONDS = 0.2
 # They differ from one worker to the next, and would keep a resumed run from reusing its trials.
