@@ -45,6 +45,11 @@ def test_ends_that_fail_alike_name_nobody(rate):
     assert kinds.count("same") >= 19
 
 
+def test_luck_names_nobody_on_a_short_axis_either():
+    kinds = [run(2, failing(0, 0.5, seed), Limits(trials=25))[0].kind for seed in range(100)]
+    assert kinds.count("found") < 5
+
+
 def test_a_bad_end_that_never_fails_is_all_that_runs():
     answer, seen, _ = run(65, lambda _: False)
     assert answer.kind == "never_failed"

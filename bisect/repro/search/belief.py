@@ -93,6 +93,8 @@ class Belief:
         evidence = by_good.sum(axis=1)
         logs = np.log(evidence) + before_scale + after_scale
         logs[:-1] += np.log((tried[1:] - tried[:-1]) / (tried[-1] - tried[0]))
+        # On a long axis luck rarely singles out one place. On a short one it does, so "no change" weighs more there.
+        logs[-1] += np.log(min(max(54 / (tried[-1] - tried[0]), 1), 9))
         if not prior.unchanged.any():
             logs[-1] = -np.inf
         weights = np.exp(logs - logs.max())

@@ -1,7 +1,7 @@
 """The search for a failure that only sometimes happens. Position 0 is the good end and the last is the bad end."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -62,10 +62,12 @@ def step(
     limits: Limits,
     *,
     width: int = 1,
+    closed: Collection[int] = (),
     prior: Prior = FAILURES,
 ) -> Try | Answer:
-    """The next trials, at most `width` of them, or the answer."""
+    """The next trials, at most `width` of them, or the answer. `closed` are known to be untestable."""
     tally = _Tally(size, observations)
+    tally.given_up[list(closed)] = True
     last = size - 1
     if tally.given_up[0] or tally.given_up[last]:
         return Answer("untestable_end", 0, last, 0.0)
@@ -73,7 +75,7 @@ def step(
 
     if prior.unchanged.any() and not tally.failures.any():
         # Until it has happened once, nothing says which failure is hunted, nor that there is one.
-        wanted = math.ceil(math.log(1 - limits.confidence) / math.log(1 - RAREST)) - int(tally.passes[last])
+        wanted = runs_to_show(RAREST, limits.confidence) - int(tally.passes[last])
         if min(width, wanted) <= 0:
             return Answer("never_failed", 0, last, 0.0)
         return Try((last,) * min(width, wanted), (0, last))
@@ -100,6 +102,16 @@ def step(
     if prior.unchanged.any() and not tally.runs[0]:
         unseen = [0]
     return Try(tuple(unseen[:width]) or _picks(tally, belief, prior, testable, width), likely)
+
+
+def runs_to_show(rate: float, confidence: float) -> int:
+    """How many runs it takes for a failure of this rate to show with this confidence."""
+    return math.ceil(math.log(1 - confidence) / math.log(1 - rate))
+
+
+def chances(size: int, observations: Sequence[Observation]) -> Floats:
+    """For each position, the chance that the change is at it."""
+    return np.diff(_Tally(size, observations).belief(FAILURES).reached(np.arange(size)), prepend=0.0)
 
 
 def _stated(chance: float) -> float:
