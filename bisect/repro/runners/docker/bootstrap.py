@@ -78,7 +78,7 @@ def _compile_library(prefix: Path, version: str) -> None:
     library = f"lib/python{version.rpartition('.')[0]}"
     command = [prefix / "bin/python3", "-IBm", "compileall", "-qqj0", "-d", _PYTHON / library, prefix / library]
     with suppress(OSError):  # A host that cannot run the image's Python only makes its trials slower.
-        subprocess.run(command, capture_output=True)
+        subprocess.run(list(map(str, command)), capture_output=True)
 
 
 def obstacle() -> MachineTrouble | None:

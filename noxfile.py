@@ -1,0 +1,39 @@
+"""The project's checks. `nox` runs lint and tests in the environment that `pip install -e '.[dev]'` made."""
+
+import sys
+
+import nox
+
+from repro.sessions import matrix_sessions
+
+PYTHON = (sys.executable, "-m")
+
+
+@nox.session(python=False)
+def lint(session: nox.Session) -> None:
+    """ruff on all code, mypy --strict on the source, and the direction of imports."""
+    session.run(*PYTHON, "ruff", "check")
+    session.run(*PYTHON, "ruff", "format", "--check")
+    session.run(*PYTHON, "mypy", "--strict")
+    session.run(sys.executable, "-c", "from importlinter.cli import lint_imports_command; lint_imports_command()")
+
+
+@nox.session(python=False)
+def tests(session: nox.Session) -> None:
+    """All tests but the slow ones."""
+    session.run(*PYTHON, "pytest", "--numprocesses", "auto", "--maxprocesses", "4", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def slow(session: nox.Session) -> None:
+    """The real runs that install several torch builds or take minutes."""
+    session.run(*PYTHON, "pytest", "-m", "slow", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def benchmarks(session: nox.Session) -> None:
+    """`repro` against the other ways to bisect."""
+    session.run(sys.executable, "benchmarks/speed.py", *session.posargs)
+
+
+matrix_sessions(["scenarios/gpt2_gloo.yaml"])
