@@ -9,7 +9,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from repro.envs import cache
 from repro.envs.index_settings import IndexSettings, index_settings, local_path
@@ -92,7 +92,7 @@ def release_of(known: Sequence[Release], version: Version | None) -> Release | N
 def parse_version(typed: str) -> Version | None:
     try:
         return Version(typed.strip().removeprefix("=="))
-    except InvalidVersion:
+    except ValueError:
         return None
 
 

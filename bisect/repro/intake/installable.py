@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Installable:
 def parse_loosely(written: str) -> Version | None:
     try:
         return Version(re.sub(r"\.[x*]$", "", written, flags=re.I))
-    except InvalidVersion:
+    except ValueError:
         return None
 
 

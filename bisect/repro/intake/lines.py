@@ -5,10 +5,12 @@ import re
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from repro.errors import BadInput
 from repro.verdict.tracebacks import plain_text
 
 T = TypeVar("T")
 _LONGEST_LINE = 4000
+_MOST_LINES = 100_000
 _QUOTE = re.compile(r"(?: {0,3}>(?!>>|=) ?){1,8}")
 _FENCE = re.compile(r"\s{0,12}(?:(?:[-*]|\d{1,2}\.) )?(`{3,20}|~{3,20}) ?([\w+-]{0,20})[^`]{0,80}$")
 _BULLET = re.compile(r"(?:(?:[-*+]|#{1,6}) |[•◦▪·] ?|\d{1,2}[.)](?: |(?=[A-Za-z`])))\s*")
@@ -38,6 +40,8 @@ class Fact(Generic[T]):
 
 
 def split_lines(report: str) -> tuple[Line, ...]:
+    if report.count("\n") > _MOST_LINES:
+        raise BadInput(f"The report has over {_MOST_LINES:,} lines.", "Cut its logs down to the part that fails.")
     lines = []
     fence, block, language, quoted_block = "", 0, "", False
     for number, typed in enumerate(_without_comments(plain_text(report)).translate(_ODD_CHARACTERS).split("\n"), 1):

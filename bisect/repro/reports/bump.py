@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from textwrap import indent
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from repro.journal.bump import Bump, Change, Culprit, Finding
 from repro.reports import markup
@@ -170,7 +170,7 @@ def ignore_rules(bump: Bump) -> list[tuple[str, str, str]]:
         known = culprit and (culprit.first_bad or next(iter(culprit.candidates), None))
         try:
             old, first = Version(change.old or ""), Version(known or change.to or "")
-        except InvalidVersion:
+        except ValueError:
             continue
         ignored, allowed = (">=", "<") if first > old else ("<=", ">")
         rules.append((change.package, ignored + first.public, allowed + first.public))

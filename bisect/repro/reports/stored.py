@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 from pydantic import ValidationError
 from ruamel.yaml import YAML
 
@@ -109,7 +109,7 @@ def _stages_so_far(result: Result) -> tuple[StageSummary, ...]:
     stages = []
     for axis, subject in dict.fromkeys((trial.axis, trial.subject) for trial in result.trials):
         points = {trial.point for trial in result.trials if (trial.axis, trial.subject) == (axis, subject)}
-        with suppress(InvalidVersion):
+        with suppress(ValueError):
             if axis in ("release", "nightly", "date") and result.command == "bisect":
                 ordered = sorted(points) if axis == "date" else sorted(points, key=Version)
                 stages.append(StageSummary(axis, subject, points=tuple(ordered)))

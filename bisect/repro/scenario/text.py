@@ -1,7 +1,10 @@
 """Reads a user's text file, however it was saved."""
 
 import codecs
+import re
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from repro.errors import BadInput
 
@@ -12,6 +15,8 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_DOTTED = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]{0,200}+"|'[^'\n]{0,200}+')[ \t]*+){8,}+""")
+_MOST_DOTS = 200
 
 
 def read_text(path: Path, limit_mb: int) -> str:
@@ -21,6 +26,15 @@ def read_text(path: Path, limit_mb: int) -> str:
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}", "Check the path.") from None
     return decode(data, str(path), limit_mb)
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises ValueError. tomllib's time grows with the square of a key's parts, so those are counted first."""
+    for key in _DOTTED.finditer(text):
+        if key[0].count(".") > _MOST_DOTS:
+            line = text.count("\n", 0, key.start()) + 1
+            raise ValueError(f"a key has over {_MOST_DOTS} parts (at line {line})")
+    return tomllib.loads(text)
 
 
 def decode(data: bytes, name: str, limit_mb: int) -> str:

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from repro.axes.history.log import Commit, commits, edits
 from repro.axes.history.mirror import Mirror
@@ -204,5 +204,5 @@ def _blob_ids(content: bytes, like: str) -> set[str]:
 def _version(text: str) -> Version | None:
     try:
         return Version(text) if len(text) < 100 else None
-    except InvalidVersion:
+    except ValueError:
         return None

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from repro.errors import BadInput
-from repro.scenario.text import read_text
+from repro.scenario.text import parse_toml, read_text
 from repro.secrets import redact
 
 LIMIT_MB = 32
@@ -75,7 +74,7 @@ class Document:
     @cached_property
     def toml(self) -> dict[str, Any]:
         try:
-            return tomllib.loads(self.text)
+            return parse_toml(self.text)
         except (ValueError, RecursionError) as error:
             cause, _, where = str(error).partition(" (at ")
             number = re.match(r"line (\d+)", where)

@@ -26,6 +26,7 @@ _IGNORED = {
 }
 _IGNORED_AFTER_REQUIREMENT = ("--config-settings", "-C", "--global-option", "--install-option")
 _DEEPEST = 40
+_MOST_ENTRIES = 20_000
 
 
 def read(document: Document, reading: Reading, directory: Path, constraints: bool = False) -> None:
@@ -80,7 +81,11 @@ class _Reader:
         self.done: set[tuple[Path, bool]] = set()
 
     def read(self, document: Document, constraints: bool, above: tuple[Path, ...]) -> None:
-        for place, text in _lines(document):
+        for count, (place, text) in enumerate(_lines(document)):
+            if count == _MOST_ENTRIES:
+                raise place.malformed(
+                    f"the file has over {_MOST_ENTRIES:,} entries", "Check that it is the right file."
+                )
             if not text.startswith("-"):
                 self._requirement(text, place, constraints)
                 continue

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from repro.envs.lock import Pin, Target
 from repro.envs.lockfiles.document import Place
@@ -100,7 +100,7 @@ class Reading:
     def pin(self, name: str, version: str, place: Place, hashes: Iterable[str] = (), index: str | None = None) -> None:
         try:
             version = str(Version(version))
-        except InvalidVersion:
+        except ValueError:
             raise place.malformed(f"`{version}` is not a version of {name}") from None
         sha256 = tuple(sorted({text.lower() for text in hashes if re.fullmatch(r"sha256:[0-9a-fA-F]{64}", text)}))
         self._add(Pin(_package_name(name, place), version, sha256, index=self.index(index) if index else None), place)

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import tomllib
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from packaging.version import Version
 
 from repro.axes.history.recipes.recipe import Metadata, NeedsBuild, clean, known_keys
 from repro.axes.history.tree import Tree
+from repro.scenario.text import parse_toml
 
 Table = Mapping[str, Any]
 
@@ -40,7 +40,7 @@ class Project:
 
     @cached_property
     def pyproject(self) -> Table:
-        return tomllib.loads(self.text("pyproject.toml") or "")
+        return parse_toml(self.text("pyproject.toml") or "")
 
     def table(self, *keys: str) -> Table:
         found = self.pyproject

@@ -11,13 +11,17 @@ from repro.axes.history.recipes.setup_script import packages_in
 
 _LISTS = ("packages", "py_modules", "scripts")
 _SECTIONS_OF_LISTS = ("package_data", "exclude_package_data")
+_LONGEST_FILE = 50_000
 _COMMANDS = ("build", "build_py", "build_ext", "install", "install_lib")
 
 
 def from_setup_cfg(project: Project) -> dict[str, Any]:
     parser = configparser.ConfigParser()
     parser.optionxform = str  # type: ignore[assignment, method-assign]
-    parser.read_string(project.text("setup.cfg") or "")
+    text = project.text("setup.cfg") or ""
+    if len(text) > _LONGEST_FILE:
+        raise NeedsBuild("setup.cfg is too long to read here")
+    parser.read_string(text)
 
     def section(name: str) -> dict[str, str]:
         return dict(parser.items(name)) if parser.has_section(name) else {}
