@@ -24,9 +24,17 @@ _DTYPE = re.compile(r"(?:b?float|u?int|complex|[bf][fp])\d+")
 
 def same_wording(one: str, other: str) -> bool:
     mine, theirs = _gist(one), _gist(other)
+    if len(mine) == len(theirs):  # A long lead-in must not outweigh the complaint that follows it.
+        return all(map(_alike, mine, theirs))
+    return _alike(" ".join(mine), " ".join(theirs))
+
+
+def _alike(mine: str, theirs: str) -> bool:
     my_words, their_words = _words(mine), _words(theirs)
     if my_words == their_words:
         return True
+    if _quoted(mine) - _quoted(theirs) and _quoted(theirs) - _quoted(mine):
+        return False
     only_mine, only_theirs = _names(mine) - set(their_words), _names(theirs) - set(my_words)
     if not my_words or not their_words or (only_mine and only_theirs):
         return False
@@ -44,14 +52,15 @@ def mentions(message: str, part: str) -> bool:
     """Whether a message holds what a user quoted of it, numbers and folders aside."""
     if " ".join(part.lower().split()) in " ".join(message.lower().split()):
         return True
-    wanted = " ".join(_words(_gist(part))).lower()
+    wanted = " ".join(_words(" ".join(_gist(part)))).lower()
     return bool(wanted) and f" {wanted} " in f" {' '.join(_words(_cleaned(message))).lower()} "
 
 
-def _gist(message: str) -> str:
+def _gist(message: str) -> list[str]:
     """The first line, and the next where the first only leads up to it."""
     first, _, rest = message.strip().partition("\n")
-    return _cleaned(f"{first} {rest.lstrip().partition(chr(10))[0]}" if first.rstrip().endswith(":") else first)
+    following = rest.lstrip().partition("\n")[0] if first.rstrip().endswith(":") else ""
+    return [_cleaned(first), *([_cleaned(following)] if following else [])]
 
 
 def _cleaned(text: str) -> str:
@@ -61,6 +70,10 @@ def _cleaned(text: str) -> str:
 
 def _words(text: str) -> list[str]:
     return [word if _DTYPE.fullmatch(word) else re.sub(r"\d+", "", word) for word in _WORD.findall(text)][:120]
+
+
+def _quoted(text: str) -> set[tuple[str, ...]]:
+    return {tuple(_words(match[2])) for match in _QUOTED.finditer(text)}
 
 
 def _names(text: str) -> set[str]:
