@@ -1,11 +1,14 @@
 """Real regressions on the real index give their known answers. The light ones run in CI."""
 
 import json
+import os
+import re
 from pathlib import Path
 
 import pytest
 
 from tests.command_line import CHECKOUT
+from tests.docker_base import base_image
 
 pytestmark = pytest.mark.index
 CASES = Path(__file__).parent / "cases"
@@ -25,12 +28,23 @@ RELEASE_CASES = {
 }
 
 
+def arguments_of(name):
+    case = RELEASE_CASES[name]
+    arguments = ["bisect", "--script", CASES / name / "check.py", "--package", case["package"]]
+    arguments += ["--good", case["good"], "--bad", case["bad"], "--python", case["python"]]
+    return arguments + [word for requirement in case["with"] for word in ("--with", requirement)]
+
+
+def clone_of(name):
+    clone = Path(os.environ.get("REPRO_TEST_CLONES", os.devnull), RELEASE_CASES[name]["repo"].rpartition("/")[2])
+    return clone if clone.is_dir() else pytest.skip(f"REPRO_TEST_CLONES names no folder with a clone {clone.name}")
+
+
 def bisect_case(real_repro, name, *flags):
     case = RELEASE_CASES[name]
-    arguments = ["bisect", "--script", CASES / name / "check.py", "--package", case["package"], "--fresh"]
-    arguments += ["--good", case["good"], "--bad", case["bad"], "--python", case["python"]]
-    arguments += [word for requirement in case["with"] for word in ("--with", requirement)]
-    result = real_repro.json(*arguments, *flags, *["--find-fix"] * bool(case["fixed_in"]), timeout=3600)
+    result = real_repro.json(
+        *arguments_of(name), "--fresh", *flags, *["--find-fix"] * bool(case["fixed_in"]), timeout=3600
+    )
     assert result["status"] == "found", result["headline"]
     assert result["culprit"] == {"subject": case["package"], "point": case["first_bad"]}
     assert (result["stages"][0]["before"], result["stages"][0]["after"]) == (case["last_good"], case["first_bad"])
@@ -63,6 +77,23 @@ def test_the_main_job_names_the_release_the_failure_and_the_change(real_repro):
     assert result["stages"][0]["before"] == "4.26.1"
     assert (result["failure"]["summary"], result["failure"]["ranks"]) == ("RuntimeError: Invalid scalar type", [0, 1])
     assert_names_the_bias(result)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name, case in RELEASE_CASES.items() if case.get("first_bad_commit")])
+def test_a_case_gives_its_known_commit(real_repro, name):
+    result = real_repro.json(*arguments_of(name), "--repo", clone_of(name), timeout=3600)
+    assert (result["culprit"] or {}).get("point") == RELEASE_CASES[name]["first_bad_commit"], result["headline"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", ["local", pytest.param("docker", marks=pytest.mark.docker)])
+def test_the_main_job_goes_on_to_the_commit_and_its_hunk(real_repro, runner):
+    if runner == "docker":
+        base_image("3.10")
+    ran = real_repro("bisect", "gpt2_gloo", "--repo", clone_of("gpt2_gloo_spawn"), "--runner", runner)
+    assert RELEASE_CASES["gpt2_gloo_spawn"]["first_bad_commit"] in ran.out
+    assert re.search(r"- .*torch\.uint8.*\n(?:.*\n){0,3}.*\+ .*torch\.bool", ran.out), ran
 
 
 def test_dates_alone_lead_to_the_package_and_its_release(real_repro):

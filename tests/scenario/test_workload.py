@@ -25,7 +25,8 @@ def test_the_payload_reads_every_key(read):
     assert (spec.model.scale, spec.generate, spec.trainer) == ({"*": 100000}, {}, None)
 
 
-def test_accelerate_is_one_process_that_gets_the_world_size(read):
+def test_accelerate_is_one_process_that_gets_the_world_size(read, tmp_path):
+    (tmp_path / "my.yaml").write_text("num_processes: 2")
     scenario = read("model: {type: gpt2}\naccelerate: my.yaml\nworld_size: 3")
     command = " ".join(main.command(scenario.workload_spec(), ["python", "rank.py"]))
     assert (scenario.ranks, scenario.reads_files) == (1, True) and "accelerate" in scenario.requirements

@@ -57,7 +57,7 @@ def installed(layer):
     return {
         "files": {path: (layer / path).read_bytes() for path in paths - scripts if ".dist-info" not in path},
         "version": distribution.version,
-        "python": SpecifierSet(distribution.metadata["Requires-Python"] or ""),
+        "python": SpecifierSet(distribution.metadata.get("Requires-Python", "")),
         "requires": {
             r.name: (r.specifier, [not r.marker or r.marker.evaluate(p) for p in places]) for r in requirements
         },

@@ -44,7 +44,7 @@ def test_a_rows_image_runs_by_itself_and_serves_trials_without_the_cache(index, 
 
     contained.write("check.py", "import torch, widget\nassert widget.__file__.startswith('/repro/envs/image/')")
     command = ("run", "--script", "check.py", "--with", f"torch=={rows}", "--package", "widget", "--at", "1.0")
-    assert contained(*command).status == 0
+    assert contained(*command, "--python", OWN_PYTHON).status == 0
     shutil.rmtree(contained.cache / "layers")
     index.requests.clear()
     assert contained("shell", "--row", "r0", "--", "widget").out == "widget 1.0\n"
