@@ -15,6 +15,8 @@ from pathlib import Path
 
 REPRO = str(Path(sys.executable).with_name("repro"))
 CHECKOUT = Path(__file__).resolve().parents[1]
+# With this set, a loop would compile torch anew in every trial, and be a rival too easy to beat.
+_VARIABLES = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Timed:
 
 
 def time_repro(arguments: Sequence[object], cache: Path, cwd: Path) -> Timed:
-    variables = os.environ | {"REPRO_CACHE_DIR": str(cache)}
+    variables = _VARIABLES | {"REPRO_CACHE_DIR": str(cache)}
     marks: list[tuple[str, float]] = []
     peak = [0.0]
     with tempfile.TemporaryFile() as output:
@@ -78,7 +80,7 @@ def time_command(command: Sequence[object], cwd: Path, variables: Mapping[str, s
     done = subprocess.run(
         list(map(str, command)),
         cwd=cwd,
-        env=os.environ | dict(variables or {}),
+        env=_VARIABLES | dict(variables or {}),
         text=True,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
