@@ -55,6 +55,9 @@ class Bench:
 
     def light(self) -> None:
         by_hand = ByHand(LIGHT, self.folder / "light")
+        # Alone in its folder: inside a repository, each trial would also get its own copy of that.
+        (project := self.folder / "light-project").mkdir()
+        shutil.copy(LIGHT.script, project)
         flags = ("bisect", "--script", "check.py", "--package", LIGHT.package, "--good", LIGHT.good, "--bad", LIGHT.bad)
         flags += ("--python", LIGHT.python)
 
@@ -63,8 +66,8 @@ class Bench:
             timed = by_hand.loop()
             return replace(timed, seconds=timed.seconds + setting_up)
 
-        loop(), self.repro(*flags, cwd=LIGHT.script.parent)  # Fills uv's cache.
-        ours = self.median(lambda: self.repro(*flags, empty=True, cwd=LIGHT.script.parent), 5)
+        loop(), self.repro(*flags, cwd=project)  # Fills uv's cache.
+        ours = self.median(lambda: self.repro(*flags, empty=True, cwd=project), 5)
         show("a light package, cache empty", ours, "the loop, with its venv", self.median(loop, 5), 1)
 
     def releases(self, by_hand: ByHand, setting_up: float) -> Timed:

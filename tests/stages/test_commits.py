@@ -71,6 +71,7 @@ def test_the_answer_has_the_commit_its_pull_request_and_its_hunk(demo):
     ]
     assert culprit(result) == broken
     assert not {trial["point"] for trial in result["trials"]} & set(docs)
+    assert sorted(trial["point"] for trial in result["trials"] if trial["axis"] == "release") == ["1.0", "1.1"]
     facts = result["commit"]
     assert (facts["subject"], facts["date"][:10]) == ("Divide (#12)", "2024-01-01")
     assert facts["pull_request"] == "https://github.com/example/demo/pull/12"
@@ -195,6 +196,7 @@ def test_a_release_that_differs_from_its_commit_blames_no_commit(demo):
     demo.release("1.1", instead={"demo/__init__.py": BAD})
     result = demo.bisect()
     assert culprit(result) == "1.1" and "how the release was built" in evidence(result)["commit"]
+    assert "1.0 passed 2 of 2 runs, 1.1 failed 2 of 2" in evidence(result)["checked"]
 
 
 def test_a_shallow_clone_is_searched_whole(demo, tmp_path):

@@ -21,7 +21,20 @@ def bisect(request: Request, trials: Trials) -> Result:
 
         request = with_repository(request, trials)
     request.check_requirements()
-    findings = _first_stages(request, trials)
+    findings, main = _chain(request, trials, trust_neighbours=request.commits)
+    first = findings[0]
+    if (
+        first.unconfirmed
+        and first.summary.axis == "release"
+        and (main.summary.axis, main.status) != ("commit", "found")
+    ):
+        findings, main = _chain(request, trials, trust_neighbours=False)  # No commit vouches for the releases.
+    return trials.finish(result_of(findings, main, request, trials))
+
+
+def _chain(request: Request, trials: Trials, trust_neighbours: bool) -> tuple[list[Finding], Finding]:
+    """Every stage's finding, and the one that gives the answer."""
+    findings = _first_stages(request, trials, trust_neighbours)
     findings[-1:] = follow_companions(findings[-1], trials)
     main = findings[-1]
     is_release_pair = main.summary.axis == "release" and main.flip is not None
@@ -34,10 +47,10 @@ def bisect(request: Request, trials: Trials) -> Result:
         findings += other_side(
             request, trials, next(each for each in findings if each.summary.axis == "release" and each.flip)
         )
-    return trials.finish(result_of(findings, main, request, trials))
+    return findings, main
 
 
-def _first_stages(request: Request, trials: Trials) -> list[Finding]:
+def _first_stages(request: Request, trials: Trials, trust_neighbours: bool) -> list[Finding]:
     ends = [end for end in (request.good, request.bad) if end]
     if request.setting:
         from repro.stages.settings import search_setting
@@ -53,7 +66,7 @@ def _first_stages(request: Request, trials: Trials) -> list[Finding]:
         )
     are_releases = all(map(is_release, ends)) or not (request.commits or any(map(_is_only_a_ref, ends)))
     if are_releases and not (request.commits and only_in_repository(request)):
-        return [search_releases(request, trials)]
+        return [search_releases(request, trials, trust_neighbours)]
     from repro.stages.commits import search_refs
 
     return search_refs(request, trials)

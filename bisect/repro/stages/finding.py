@@ -31,6 +31,8 @@ class Finding:
     culprit: Culprit | None = None
     companions: bool = False
     """Whether `good` and `bad` have the same point, so that another package that differs between them is the cause."""
+    unconfirmed: bool = False
+    """Whether it left the confirmation to the next stage."""
     shown: Trial | None = None
     """The trial whose output the reader needs in order to go on."""
     commit: CommitFacts | None = None

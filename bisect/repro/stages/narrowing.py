@@ -17,9 +17,10 @@ from repro.stages.trials import Trial
 
 # The runs of the confirmation that are still to come when the search ends.
 _CONFIRMING_RUNS = 4
+_HEAD_START_SECONDS = 0.01
 
 
-def narrow(stage: Stage, low: int, high: int) -> Flip:
+def narrow(stage: Stage, low: int, high: int, will_confirm: bool) -> Flip:
     closed, width = stage.closed(low, high), stage.trials.width(stage.scenario)
     _take_recorded(stage, low, high)
     running: dict[Future[Trial], tuple[int, threading.Event]] = {}
@@ -42,7 +43,10 @@ def narrow(stage: Stage, low: int, high: int) -> Flip:
                 busy.add(pick)
             if not busy:
                 return flip
-            if width == 1:
+            if width == 1 and will_confirm and len(flip.candidates) == 2 and flip.candidates[0] in busy:
+                stage.run_fresh_ahead(flip.candidates[0])  # Whatever its verdict, it is one side of the final pair.
+            # The trial starts first: what follows would compete with it for the interpreter.
+            if width == 1 and not wait(running, timeout=_HEAD_START_SECONDS).done:
                 _prepare_both_next(stage, verdicts, low, high, closed, min(busy), prepared)
             _show(stage, flip, (time.monotonic() - started) / (len(stage.seen) - tried_before or math.inf))
             for done in wait(running, return_when=FIRST_COMPLETED).done:
@@ -52,6 +56,14 @@ def narrow(stage: Stage, low: int, high: int) -> Flip:
     finally:
         for _, cancel in running.values():
             cancel.set()
+
+
+def prepare_first(stage: Stage, good: int, bad: int) -> None:
+    """While the ends run, builds the point that will follow them."""
+    low, high = sorted((good, bad))
+    verdicts: dict[int, Verdict] = {good: "good", bad: "bad"}
+    if (position := _pick(stage, verdicts, low, high, stage.closed(low, high), set())) is not None:
+        stage.prepare(position)
 
 
 def _pick(

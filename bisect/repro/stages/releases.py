@@ -16,10 +16,10 @@ from repro.stages.request import Request
 from repro.stages.search import search
 from repro.stages.stage import Stage
 from repro.stages.trials import Trials
-from repro.verdict.hunt import Hunt
 
 
-def search_releases(request: Request, trials: Trials, hunt: Hunt | None = None) -> Finding:
+def search_releases(request: Request, trials: Trials, trust_neighbours: bool = False) -> Finding:
+    """With `trust_neighbours`, two named releases with none between them run once each, and are not confirmed."""
     package = request.package
     assert package is not None
     known_releases(package, request.where("package"))
@@ -31,8 +31,9 @@ def search_releases(request: Request, trials: Trials, hunt: Hunt | None = None) 
         )
     anchor = anchor_for(request.scenario, trials, package, Candidate.of(bad), *map(Candidate.of, named))
     axis = ReleaseAxis(request.scenario, anchor, [bad, *named])
-    stage = Stage(axis, request.scenario, trials, hunt)
-    return pinned(search(stage, axis.position(named[0]) if named else None, axis.position(bad)))
+    passing, failing = axis.position(named[0]) if named else None, axis.position(bad)
+    confirm = not (trust_neighbours and passing in (failing - 1, failing + 1))
+    return pinned(search(Stage(axis, request.scenario, trials), passing, failing, confirm))
 
 
 def pinned(finding: Finding) -> Finding:

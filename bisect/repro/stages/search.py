@@ -1,6 +1,7 @@
 """One stage from its ends to its finding, by whichever search suits the failure."""
 
 from dataclasses import replace
+from functools import partial
 
 from repro import progress
 from repro.search.positions import flips
@@ -8,7 +9,7 @@ from repro.stages import confirming
 from repro.stages.boundary import cross_check
 from repro.stages.ends import BrokenToday, Disagrees, settle_ends
 from repro.stages.finding import Finding, answer, no_answer, summary_of
-from repro.stages.narrowing import narrow
+from repro.stages.narrowing import narrow, prepare_first
 from repro.stages.stage import Stage
 from repro.stages.trials import OutOfTime
 
@@ -37,6 +38,8 @@ def search(stage: Stage, good: int | None, bad: int, confirm: bool = True) -> Fi
 
 
 def _as_certain(stage: Stage, good: int | None, bad: int, confirm: bool) -> Finding:
+    if good is not None and not stage.seen:
+        stage.trials.spawn(partial(prepare_first, stage, good, bad))
     try:
         settled = settle_ends(stage, good, bad)
         if isinstance(settled, Finding):
@@ -53,13 +56,13 @@ def _as_certain(stage: Stage, good: int | None, bad: int, confirm: bool) -> Find
         said = f"{name} is flaky: it passed {tally['good']} of {tally.total()} runs"
         progress.note(f"{said}. Going on as with --flaky.")
         return _as_flaky(stage, good, bad).adding("flaky", said)
-    return cross_check(finding, good, bad) if confirm else finding
+    return cross_check(finding, good, bad) if confirm else replace(finding, unconfirmed=True)
 
 
 def _close_in(stage: Stage, good: int, bad: int, confirm: bool) -> Finding:
     low, high = sorted((good, bad))
     for _ in range(_MOST_ROUNDS):
-        flip = narrow(stage, low, high)
+        flip = narrow(stage, low, high, confirm)
         hiding = [stage.judge(stage.standing(position)) for position in flip.candidates[:-1] if position in stage.seen]
         if any(judgement.failure for judgement in hiding) and confirming.learn_more_ways(stage, bad):
             continue

@@ -8,10 +8,10 @@ from dataclasses import replace
 from repro.axes.axis import Axis, Setup
 from repro.envs.anchor import Attempt
 from repro.errors import ReproError, Untestable
-from repro.runners.job import Start
+from repro.runners.job import Cancelled, Start
 from repro.scenario.model import Scenario
 from repro.search.positions import Verdict
-from repro.stages.trials import Spot, Trial, Trials
+from repro.stages.trials import OutOfTime, Spot, Trial, Trials
 from repro.verdict.hunt import Hunt, Judgement
 
 _OLD_TOOLS = ("'pkg_resources'", "'setuptools'", "'distutils'")
@@ -113,6 +113,17 @@ class Stage:
 
         if self.trials.options.shortcuts and not self.axis.cost(position):
             self.trials.spawn(build)
+
+    def run_fresh_ahead(self, position: int) -> None:
+        """Starts the position's first fresh trial, if there is a place for it. It counts once `repeat` asks for it."""
+
+        def run() -> None:
+            with suppress(ReproError, Cancelled, OutOfTime):
+                job = self.trials.job(self.axis.setup(position), "fresh", self.hunt.tests)
+                self.trials.run(job, self.spot(position))
+
+        if self.start == "warm" and self.trials.options.shortcuts and self.trials.capacity(self.scenario) > 1:
+            self.trials.spawn(run)
 
     def judge(self, trial: Trial) -> Judgement:
         hunt, known = self.hunt, self._judged.get(trial.id)

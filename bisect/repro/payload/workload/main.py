@@ -17,6 +17,7 @@ _FOLDER = os.path.dirname(os.path.abspath(__file__))
 def shared_modules(spec: Dict[str, Any]) -> List[str]:
     """What a warm parent can import once for many transformers releases."""
     modules = ["torch", "torch.distributed", "torch.nn.parallel", "torch.utils.data", "torch.utils.checkpoint", "numpy"]
+    modules += ["requests", "yaml"]  # A third of the time that importing transformers takes.
     if spec["steps"]:
         modules.append("torch._dynamo")  # From torch 2, making any optimiser imports it.
     if spec["strategy"] == "fsdp":
