@@ -52,7 +52,7 @@ async def _install(version: str, prefix: Path, subdir: str | None, runs_at: Path
         records,
         prefix,
         cache_dir=downloads / "packages",
-        platform=rattler.Platform(subdir) if subdir else None,
+        platform=rattler.Subdir(subdir) if subdir else None,
         alternative_target_prefix=runs_at,
         show_progress=False,
     )
