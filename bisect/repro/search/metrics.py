@@ -192,8 +192,10 @@ class _Hunt:
                 raise _Wavered
         else:
             small = _WORTH_A_SEARCH * abs(within.shift.size)
-            same_pair = (before, after) == (within.before, within.after)
-            moved = within.shift if same_pair else (yield from self.sampler.compare(before, after, small))
+            moved = within.shift
+            if (before, after) != (within.before, within.after):
+                # To give up here would waste the whole search, so this comparison may go on the longest.
+                moved = yield from self.sampler.compare(before, after, small, most=LOOKS[-1])
             start = self.sampler.usual(before)
         if not moved.is_clear or moved.size * within.shift.size < 0:
             return None

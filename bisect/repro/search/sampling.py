@@ -15,7 +15,7 @@ from typing import TypeVar
 from repro.search.flaky import Limits
 from repro.search.shifts import Shift, shift
 
-LOOKS = (8, 12, 18, 27, 40, 60)
+LOOKS = (8, 12, 18, 27, 40, 60, 90, 135)
 """The counts of pairs at which a comparison may stop. They share its risk, so that stopping early costs no honesty."""
 _SKIPS_IN_A_ROW = 3
 
@@ -95,7 +95,7 @@ class Sampler:
             base = yield from self.insist(reference)
         return None if value is None else self.level(value) - self.level(base)
 
-    def compare(self, before: int, after: int, negligible: float, *, most: int = LOOKS[-1]) -> Runs[Shift]:
+    def compare(self, before: int, after: int, negligible: float, *, most: int = 60) -> Runs[Shift]:
         """Runs fresh pairs until the shift is clear, or clearly negligible, or `most` pairs have run."""
         differences: list[float] = []
         skips = 0
