@@ -106,6 +106,7 @@ runs:
         INPUT_NAME: ${{ inputs.name }}
         INPUT_BASE: ${{ inputs.base }}
         INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_FAIL: ${{ inputs.fail }}
         INPUT_SCENARIOS: ${{ inputs.scenarios }}
         INPUT_SCRIPT: ${{ inputs.script }}
         INPUT_COMMAND: ${{ inputs.command }}

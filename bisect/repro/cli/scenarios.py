@@ -49,11 +49,11 @@ def scenario_from(path: Path | None, flags: ScenarioFlags) -> Scenario:
     program: dict[str, Any] = {}
     if flags.script or flags.command:
         program = dict.fromkeys(("model", "checks", "args", "script", "command"))
-        program |= {"script": str(flags.script.absolute())} if flags.script else {"command": list(flags.command)}
+        program |= {"script": str(flags.script.absolute())} if flags.script else {"command": _command(flags.command)}
     if path:
         scenario = _replacing_program(path, program) if program else load_scenario(path)
     elif program:
-        name = flags.script.name if flags.script else Path(flags.command[0]).name
+        name = flags.script.name if flags.script else Path((flags.command[0].split() or ["command"])[0]).name
         scenario = validate({**program, "name": name, "folder": Path.cwd()}, lambda _: "the command line")
     else:
         raise BadInput("There is nothing to run.", "Give a scenario file, --script FILE, or -- COMMAND.")
@@ -71,6 +71,11 @@ def scenario_from(path: Path | None, flags: ScenarioFlags) -> Scenario:
     if passed := tuple(name for name, equals, _ in pairs if not equals):
         scenario = scenario.model_copy(update={"pass_env": (*scenario.pass_env, *passed)})
     return with_requirements(scenario, flags.requirements) if flags.requirements else scenario
+
+
+def _command(words: Sequence[str]) -> list[str] | str:
+    """A whole command in one pair of quotes is split, as in a scenario."""
+    return words[0] if len(words) == 1 and " " in words[0].strip() and not os.path.exists(words[0]) else list(words)
 
 
 def _replacing_program(path: Path, program: dict[str, Any]) -> Scenario:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from repro.envs import cache
+from repro.envs import cache, tampering
 from repro.envs.layers import layers_of
 from repro.envs.lock import Lock
 from repro.envs.metadata import Distribution
@@ -29,6 +29,10 @@ class Environment:
     def site_packages(self) -> PurePath:
         """Relative to `path`."""
         return PurePath("lib", f"python{self.lock.target.minor}", "site-packages")
+
+    def discard_if_changed(self) -> bool:
+        """Whether an installer has been at it. If so it is removed, and is built again when it is next asked for."""
+        return tampering.discard_if_changed(self.path, self.path / self.site_packages, self.layers.values())
 
     def modules_of(self, package: str) -> list[str]:
         found = Distribution.find(self.layers[package], package) if package in self.layers else None
@@ -62,7 +66,8 @@ def environment_of(lock: Lock, python: PurePath, system_packages: bool = False) 
 
     def build(draft: Path) -> None:
         _link(folders, draft / environment.site_packages, top=True)
-        _write_commands(folders, draft / "bin")
+        _write_commands(folders, draft / "bin", ("pip", "pip3", f"pip{lock.target.minor}"))
+        tampering.seal(draft, draft / environment.site_packages)
         for alias in ("python", "python3", f"python{lock.target.minor}"):
             (draft / "bin" / alias).unlink(missing_ok=True)
             (draft / "bin" / alias).symlink_to(python)
@@ -70,6 +75,8 @@ def environment_of(lock: Lock, python: PurePath, system_packages: bool = False) 
         settings = f"home = {python.parent}\ninclude-system-site-packages = {shared}\nversion = {lock.target.python}\n"
         (draft / "pyvenv.cfg").write_text(settings)
 
+    if environment.path.is_dir() and environment.discard_if_changed():  # By a shell, or by a trial of a killed run.
+        return environment_of(lock, python, system_packages)
     cache.build_once(environment.path, build)
     return environment
 
@@ -89,9 +96,9 @@ def _link(sources: list[Path], destination: Path, top: bool = False) -> None:
             (destination / name).symlink_to(os.path.relpath(paths[-1], destination))
 
 
-def _write_commands(layers: list[Path], folder: Path) -> None:
+def _write_commands(layers: list[Path], folder: Path, pips: tuple[str, ...]) -> None:
     folder.mkdir()
-    scripts: dict[str, bytes | Path] = {}
+    scripts: dict[str, bytes | Path] = dict.fromkeys(pips, (_SHEBANG + tampering.PIP).encode())
     for layer in layers:
         for file in filter(Path.is_file, layer.glob("bin/*")):
             with file.open("rb") as opened:

@@ -33,6 +33,7 @@ def prepare() -> None:
     secret = inputs.given("token")
     command = inputs.Command.from_inputs()
     inputs.chosen("comment", *_COMMENT_CHOICES)
+    inputs.chosen("fail", "true", "false")
     _cache_size()
     if token.holds("\n".join((*command.options, *command.work)), secret):
         raise BadInput("An input other than `token` holds the token.", "Remove it: code under test must not see it.")

@@ -42,6 +42,15 @@ class Scratch:
                     shutil.copyfile(original, copy)
                     os.chmod(copy, os.stat(original).st_mode | stat.S_IWUSR)
 
+    def environments_in(self, workdir: str) -> List[str]:
+        """The virtual environments that the trial made there, as tox does. The copy of the project had none."""
+        found = []
+        for folder, folders, files in os.walk(os.path.join(self.work, workdir)):
+            place = os.path.relpath(folder, os.path.join(self.work, workdir))
+            found += [place] if "pyvenv.cfg" in files else []
+            folders[:] = [] if "pyvenv.cfg" in files or os.sep in place else folders
+        return found
+
     def read_notes(self) -> List[Dict[str, Any]]:
         """In order of time, with only the last record of each model."""
         notes, budget = [], _MOST_NOTE_BYTES

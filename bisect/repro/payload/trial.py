@@ -93,7 +93,10 @@ class Supervisor:
         said = "".join(str(result[stream]) for result in results if result["status"] for stream in ("stdout", "stderr"))
         for path in cut_bytecode.remove_under(self.request["prefix"]) if cut_bytecode.SYMPTOM.search(said) else ():
             return {"error": "{} was cut short, as by a full disk".format(os.path.realpath(path))}
-        outcome = {"ranks": results, "seconds": seconds, "timed_out": timed_out, "notes": scratch.read_notes()}
+        notes = scratch.read_notes()
+        for place in scratch.environments_in(self.request["workdir"]) if self.request["command"] else ():
+            notes.append({"kind": "own_environment", "rank": 0, "at": time.time(), "place": place})
+        outcome = {"ranks": results, "seconds": seconds, "timed_out": timed_out, "notes": notes}
         return dict(outcome, cancelled=self.cancelled, machine=gauges.report())
 
     def _wait(self, launcher: int, reports: int, open_logs: Dict[int, _Log], gauges: Gauges, deadline: float) -> bool:

@@ -162,12 +162,11 @@ def _lists(bump: Bump) -> Iterator[tuple[str, str, Sequence[str]]]:
 
 
 def ignore_rules(bump: Bump) -> list[tuple[str, str, str]]:
-    """For each package that is held at a release: its name, the versions to ignore, and those to allow."""
-    culprits = {culprit.package: culprit for culprit in bump.culprits}
+    """For each culprit that is held at a release: its name, the versions to ignore, and those to allow."""
+    held = {change.package for change in (bump.safe.held if bump.safe else bump.culprits)}
     rules = []
-    for change in bump.safe.held if bump.safe else bump.culprits:
-        culprit = culprits.get(change.package)
-        known = culprit and (culprit.first_bad or next(iter(culprit.candidates), None))
+    for change in (culprit for culprit in bump.culprits if culprit.package in held):
+        known = change.first_bad or next(iter(change.candidates), None)
         try:
             old, first = Version(change.old or ""), Version(known or change.to or "")
         except ValueError:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from repro import progress
-from repro.envs import cache
+from repro.envs import cache, tampering
 from repro.envs.environments import Environment
 from repro.envs.lock import Target
 from repro.errors import MachineTrouble, Untestable
@@ -66,6 +66,8 @@ class AgentRunner:
                 self._told.add(entry)
                 progress.note(f"Trials do not see the project's {entry}, which would shadow {job.subject}.")
             reply = agent.ask(request, cancel)
+        if not self.place.isolated and environment.discard_if_changed():
+            raise Untestable(f"it installs or removes packages in its environment: {tampering.ADVICE}")
         self.place.finished(job, environment, reply)
         return requests.outcome_of(reply, job, self.place, bool(sharing) and (fork or self.place.isolated))
 

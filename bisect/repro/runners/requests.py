@@ -37,13 +37,18 @@ def subject_modules(job: Job, environment: Environment) -> list[str]:
     return environment.modules_of(job.subject) if job.subject else []
 
 
+def activation(prefix: str) -> dict[str, str]:
+    """uv ignores VIRTUAL_ENV in a project, and `uv run` would install the project's own lock file."""
+    return {"VIRTUAL_ENV": prefix, "UV_PROJECT_ENVIRONMENT": prefix, "UV_NO_SYNC": "1"}
+
+
 def request_for(job: Job, environment: Environment, place: Place, project: Path | None, fork: bool) -> dict[str, Any]:
     scenario, prefix = job.scenario, place.inside(environment.path)
     shared, modules = agent_variables(job, place), subject_modules(job, environment)
     variables = {
         "PATH": f"{prefix}/bin:{shared.get('PATH', os.defpath)}",
         "PYTHONPATH": ":".join(filter(None, (shared["PYTHONPATH"], scenario.env.get("PYTHONPATH")))),
-        "VIRTUAL_ENV": prefix,
+        **activation(prefix),
         "PYTEST_PLUGINS": ",".join(filter(None, ("_repro_pytest", scenario.env.get("PYTEST_PLUGINS")))),
         "REPRO_SITE_PACKAGES": f"{prefix}/{environment.site_packages}",
         "REPRO_SUBJECT_MODULES": " ".join(modules),

@@ -73,4 +73,4 @@ def _in_container(job: Job, command: Sequence[str]) -> int:
 def _variables(job: Job, environment: Environment, place: Place) -> dict[str, str]:
     variables, prefix = place.variables(job) | job.scenario.env, place.inside(environment.path)
     path = f"{prefix}/bin:{variables.get('PATH', os.defpath)}"
-    return variables | {"PATH": path, "VIRTUAL_ENV": prefix, "PYTHONNOUSERSITE": "1"}
+    return variables | {"PATH": path, "PYTHONNOUSERSITE": "1"} | requests.activation(prefix)

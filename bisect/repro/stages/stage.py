@@ -39,10 +39,25 @@ class Stage:
         """The position's first trial. If that is a skip, the point gets a second try as of its own date."""
         if position not in self.seen:
             trial = self.try_lock(position, "kept", cancel)
+            if self.judge(trial).verdict == "skip" and trial.job and trial.job.tests:
+                trial = self._with_all_tests(position, trial, cancel)
             if self.judge(trial).verdict == "skip":
                 trial = self.second_try(position, trial, cancel)
             self.seen[position] = [trial]
         return self.seen[position][0]
+
+    def _with_all_tests(self, position: int, alone: Trial, cancel: threading.Event | None) -> Trial:
+        """A test may need what an earlier one sets up. If that cures a skip, every later trial runs them all."""
+        if not any(failure.test in self.hunt.tests for failure in alone.reading.failures):
+            return alone
+        trial = self.trials.run(self.trials.job(alone.setup, self.start), self.spot(position), cancel=cancel)
+        self.trials.report(trial, self.judge(trial))
+        if self.judge(trial).verdict == "skip":
+            return alone
+        self.hunt = replace(self.hunt, whole_suite=True)
+        with self._guard:
+            self._counts[position, trial.setup.lock.key, trial.job and trial.job.start, ()] += 1
+        return trial
 
     def second_try(self, position: int, first: Trial, cancel: threading.Event | None = None) -> Trial:
         """The trial that stands for the point, after trying it as of its own date if that is another lock."""

@@ -66,12 +66,14 @@ class Hunt:
     expect: Expect | None = None
     reference: Mapping[str, Any] | None = None
     """The good end's outputs."""
+    whole_suite: bool = False
+    """Whether the hunted tests have proved to need the others."""
 
     @property
     def tests(self) -> tuple[str, ...]:
         """The only tests that need to run. Empty if the hunt is not for single tests alone."""
         tests = [failure.test or "" for failure in self.failures]
-        return tuple(sorted(set(tests))) if all("::" in test for test in tests) else ()
+        return tuple(sorted(set(tests))) if not self.whole_suite and all("::" in test for test in tests) else ()
 
     def judge(self, reading: Reading) -> Judgement:
         if reading.skip:

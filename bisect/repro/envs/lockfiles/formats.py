@@ -63,6 +63,10 @@ def format_of(document: Document) -> Format:
             return "constraints" if "constraint" in name.lower() else "requirements"
         elif known := _toml_format(document):
             return known
+    if name == "Pipfile":
+        raise document.line(1).malformed(
+            "a Pipfile is read through its lock", "Update Pipfile.lock with `pipenv lock`."
+        )
     export = f" `{_EXPORTS[name]}` writes one." if name in _EXPORTS else ""
     raise document.line(1).malformed("this kind of dependency file is unknown", f"{_READ}.{export}")
 

@@ -18,6 +18,7 @@ _LOCK_ORDER = ("uv", "poetry", "pylock", "pipenv")
 _LISTS = re.compile(r"(?:requirements?|constraints?)", re.I)
 _FOLDERS = ("requirements", "reqs")
 _MAIN = frozenset({"", "base", "main", "common", "prod", "production", "default", "lock"})
+_NOT_PROJECTS = ("doc", "docs")
 _UNREAD = ("pdm.lock", "conda-lock.yml", "pixi.lock", "environment.yml", "environment.yaml", "Pipfile")
 
 
@@ -27,6 +28,8 @@ class Sides:
     after: Side
     base: str | None = None
     """The commit that `before` is read from."""
+    unread: tuple[str, ...] = ()
+    """Dependency files that changed too, and are no part of either side."""
 
 
 def named_sides(before: Path, after: Path, selection: Selection) -> Sides:
@@ -53,7 +56,27 @@ def sides_since(ref: str, directory: Path, selection: Selection, files: Sequence
             f"{after.documents[0].name} is new: {ref} has no dependency file in its place.",
             "Check --base, or name the old state with --before and --after.",
         )
-    return Sides(before, after, base.hash)
+    _refuse_stale_lock(after, changed, base)
+    read = {path for document in after.documents for path in _paths_of(document)}
+    # These are the sources of the compiled files.
+    others = (
+        path for path in _changed_files(directory, changed) if path.suffix != ".in" and path.name != "pyproject.toml"
+    )
+    return Sides(
+        before, after, base.hash, tuple(str(path.relative_to(directory)) for path in others if path not in read)
+    )
+
+
+def _refuse_stale_lock(side: Side, changed: Collection[Path], base: Commit) -> None:
+    lock, source = side.documents[0], side.directory / "pyproject.toml"
+    if format_of(lock) not in ("uv", "poetry") or lock.path in changed or source not in changed:
+        return
+    old, new = (document and pyproject.parse(document) for document in (base.open(source), Disk().open(source)))
+    if old and new and old.model_dump(exclude={"build_system"}) != new.model_dump(exclude={"build_system"}):
+        raise BadInput(
+            f"The dependencies in pyproject.toml changed, and {lock.name} did not.",
+            f"Run `{format_of(lock)} lock`, or test the ranges with --file pyproject.toml.",
+        )
 
 
 def _opened(path: Path, flag: str) -> Document:
@@ -102,13 +125,15 @@ def _matters(path: Path, base: Commit) -> bool:
 
 def _changed_side(directory: Path, changed: Collection[Path], selection: Selection) -> Side:
     here = _side_in(Disk(), directory, changed, selection)
-    if here and any(_touches(document, changed) for document in here.documents):
-        return here
-    inside = [path for path in sorted(changed) if path.is_relative_to(directory) and path.is_file()]
-    for path in inside:
-        if path.name in _UNREAD:
+    is_touched = here is not None and any(_touches(document, changed) for document in here.documents)
+    for path in sorted(changed) if not is_touched else ():
+        if path.name in _UNREAD and path.is_relative_to(directory) and path.is_file():
             format_of(_opened(path, "--base"))
-    homes = sorted({_home_of(path) for path in inside if format_by_name(path.name) or _is_list(path)} - {directory})
+    read = {path for document in (here.documents if here else ()) for path in _paths_of(document)}
+    homes = sorted({_home_of(path) for path in _changed_files(directory, changed) if path not in read} - {directory})
+    homes = [home for home in homes if not here or home.name not in _NOT_PROJECTS]
+    if here and is_touched and len(homes) != 1:
+        return here
     if len(homes) > 1:
         names = ", ".join(str(home.relative_to(directory)) for home in homes)
         raise BadInput(f"Dependency files changed in several folders: {names}.", "Choose one with --directory.")
@@ -121,7 +146,7 @@ def _changed_side(directory: Path, changed: Collection[Path], selection: Selecti
             and not (homes[0] / "pyproject.toml").exists()
         ):
             return Side((*here.documents, *below.documents), directory, here.groups | below.groups)
-        return below
+        return here if here and is_touched else below
     if here:
         return here
     raise BadInput(
@@ -130,16 +155,27 @@ def _changed_side(directory: Path, changed: Collection[Path], selection: Selecti
     )
 
 
-def _touches(document: Document, changed: Collection[Path]) -> bool:
+def _changed_files(directory: Path, changed: Collection[Path]) -> list[Path]:
+    inside = (path for path in sorted(changed) if path.is_relative_to(directory) and path.is_file())
+    return [path for path in inside if format_by_name(path.name) or _is_list(path)]
+
+
+def _paths_of(document: Document) -> set[Path]:
     included = included_by(document) if format_of(document) in ("requirements", "constraints") else ()
-    return any(path in changed or path.resolve() in changed for path in (document.path, *included))
+    return {form for path in (document.path, *included) for form in (path, path.resolve())}
+
+
+def _touches(document: Document, changed: Collection[Path]) -> bool:
+    return not _paths_of(document).isdisjoint(changed)
 
 
 def _side_in(tree: Tree, directory: Path, changed: Collection[Path], selection: Selection) -> Side | None:
     """The first that changed of a lock file, the requirements files and pyproject.toml; or else the first there is."""
     locks = [path for kind in _LOCK_ORDER for path in tree.files_in(directory) if format_by_name(path.name) == kind]
     sides = [Side((document,), directory) for path in locks if (document := tree.open(path))]
-    sides += [side for side in (_lists_in(tree, directory, changed, selection), _project_in(tree, directory)) if side]
+    others = [side for side in (_lists_in(tree, directory, changed, selection), _project_in(tree, directory)) if side]
+    # A lock says what the project runs with. Its pyproject.toml, resolved as of today, would say something else.
+    sides += [side for side in others if not sides or format_of(side.documents[0]) != "pyproject"]
     touched = [side for side in sides if any(_touches(document, changed) for document in side.documents)]
     return next(iter(touched or sides), None)
 

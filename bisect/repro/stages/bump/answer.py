@@ -1,5 +1,6 @@
 """Composes a bump's answer from all that its stages gathered, however far they got."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from repro.envs.lock import Move, Pin
@@ -15,6 +16,7 @@ from repro.stages.explaining import changes_of, output_of
 from repro.stages.trials import Trial, Trials
 
 Moves = dict[str, Move]
+_WEAK = "The match is weak: there is no traceback, only an exit status and a last line."
 
 
 @dataclass
@@ -42,7 +44,7 @@ def result_of(dossier: Dossier, request: BumpRequest, trials: Trials) -> tuple[r
     moves = {move.name: move for suite in dossier.suites for move in suite.before.moves_to(suite.after)}
     named = [inquiry for inquiry in dossier.inquiries if inquiry.is_confirmed]
     changes = [_changes(inquiry, trials) for inquiry in named]
-    answer = _answer(dossier, moves, named, changes)
+    answer = _answer(dossier, moves, named, changes, request.sides.unread)
     blames = [blame for inquiry in named for blame in inquiry.blames]
     first = next((blame.commit or blame.release for blame in blames), None)
     failing = (first.bad if first else None) or (named[0].isolated.trial if named else None)
@@ -65,7 +67,9 @@ def result_of(dossier: Dossier, request: BumpRequest, trials: Trials) -> tuple[r
     )
 
 
-def _answer(dossier: Dossier, moves: Moves, named: list[Inquiry], changes: list[tuple[Change, ...]]) -> record.Bump:
+def _answer(
+    dossier: Dossier, moves: Moves, named: list[Inquiry], changes: list[tuple[Change, ...]], unread: Sequence[str]
+) -> record.Bump:
     isolation, reasons = dossier.isolation, list(dossier.doubts)
     flaky = [inquiry.flaky for inquiry in dossier.inquiries if inquiry.flaky]
     reasons += [*flaky, *([isolation.obstacle] if isolation and isolation.obstacle else [])]
@@ -80,7 +84,10 @@ def _answer(dossier: Dossier, moves: Moves, named: list[Inquiry], changes: list[
     ):
         dossier.out_of_time = True
         reasons.append("The time budget ran out.")
-        next_step = next_step or "Raise the budget. On the same machine, the same command goes on from here."
+        next_step = (
+            next_step
+            or "Raise the budget. Where the cache keeps this run's journal, the same command goes on from here."
+        )
     if named or reasons or isolation:
         status = "found" if named else "inconclusive"
     else:
@@ -88,9 +95,13 @@ def _answer(dossier: Dossier, moves: Moves, named: list[Inquiry], changes: list[
     if status == "preexisting" and dossier.preexisting and not dossier.preexisting.reading.failures[0].test:
         reasons.append("Whatever would run after that failure was not tested.")
         if dossier.preexisting.reading.failures[0].is_weak:
-            reasons.append("The match is weak: there is no traceback, only an exit status and a last line.")
+            reasons.append(_WEAK)
     if status == "passed" and dossier.no_old_state:
         reasons.append(f"The old state cannot be set up, so the changes are not listed: {dossier.no_old_state}")
+    if any(failure.is_weak for inquiry in named for failure in inquiry.isolated.hunt.failures):
+        reasons.append(_WEAK)
+    if unread:
+        reasons.append(f"Changed, and not tested: {', '.join(unread)}. Choose other files with --directory or --file.")
     shown = dossier.shown or (dossier.preexisting if status == "preexisting" else None)
     is_verified = isolation and isolation.safe is not None and not flaky and not dossier.doubts
     return record.Bump.model_validate(

@@ -7,7 +7,7 @@ from repro.journal.bump import Bump
 from repro.journal.result import Result
 from repro.stages.bump.answer import Dossier, result_of
 from repro.stages.bump.culprits import Inquiry
-from repro.stages.bump.hunt import BumpHunt, never_started
+from repro.stages.bump.hunt import BumpHunt, changed_while_red, exceptions_only_in, never_started
 from repro.stages.bump.isolating import Isolation
 from repro.stages.bump.locks import Locks, locks_of
 from repro.stages.bump.request import BumpRequest
@@ -15,6 +15,9 @@ from repro.stages.bump.suite import Suite
 from repro.stages.trials import OutOfTime, Trial, Trials
 
 _SET_UP = "Give what it needs with --group, --extra, --with, --env, --network or --timeout."
+_CURE_THE_OLD = (
+    "Make it pass with the old dependencies first. If the source needs a part of the bump, give that part with --with."
+)
 
 
 def bump(request: BumpRequest, trials: Trials) -> tuple[Bump, Result]:
@@ -80,13 +83,23 @@ def _compare(suite: Suite, locks: Locks, everything: frozenset[str], dossier: Do
     baseline = BumpHunt.after(old.reading)
     suite.baseline = baseline if "outputs_match" in suite.scenario.checks else replace(baseline, reference=None)
     brought, stopped_old = suite.baseline.new_in(new.reading), suite.baseline.new_in(old.reading)
+    changed = changed_while_red(old.reading, new.reading)
     if brought and not stopped_old:
+        for was, now in changed[:1]:
+            dossier.doubt(_differently(name, was.summary, now.summary), _CURE_THE_OLD)
         suite.run(nothing)  # Its verdict was given before it was known which tests were red already.
-        dossier.already_failing += [failure.summary for failure in old.reading.failures]
+        still = (failure for failure in old.reading.failures if failure.test not in new.reading.tests_passed)
+        dossier.already_failing += [failure.summary for failure in still]
         return "broken"
     if not all(any(map(failure.same_as, stopped_old)) for failure in brought):
-        said = f"{name} fails in both states, but differently. Old: {stopped_old[0].summary}. New: {brought[0].summary}"
-        return _unknown(dossier, said, old, "Make it pass with the old dependencies first.")
+        return _unknown(dossier, _differently(name, stopped_old[0].summary, brought[0].summary), old, _CURE_THE_OLD)
+    for was, now in changed:
+        return _unknown(dossier, _differently(name, was.summary, now.summary), new, _CURE_THE_OLD)
+    for more in exceptions_only_in(new.outcome, old.outcome) if stopped_old else ():
+        return _unknown(dossier, _differently(name, stopped_old[0].summary, f"also {more}"), new, _CURE_THE_OLD)
+    for note in old.outcome.noted("own_environment"):
+        said = f"{name} fails in both states, but made its own environment in {note['place']}, so it may use neither"
+        return _unknown(dossier, said, old, "Run the tests directly, as in `-- pytest`, and not through tox or nox.")
     if locks.unbuilt:
         return _unknown(dossier, f"{name} fails in both states, and the project is not installed: {locks.unbuilt}", new)
     if never_started(new.reading, suite.scenario.command or ()):
@@ -94,6 +107,10 @@ def _compare(suite: Suite, locks: Locks, everything: frozenset[str], dossier: Do
     dossier.already_failing += [failure.summary for failure in new.reading.failures]
     dossier.preexisting = new
     return "clear"
+
+
+def _differently(name: str, old: str, new: str) -> str:
+    return f"{name} fails in both states, but differently. Old: {old}. New: {new}"
 
 
 def _unknown(dossier: Dossier, reason: str, shown: Trial, next_step: str = _SET_UP) -> str:

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from repro.runners.outcome import Outcome
 from repro.verdict.failure import Failure
 from repro.verdict.hunt import Hunt, Judgement, Reading
+from repro.verdict.tracebacks import Raised, exceptions_in, plain_text
 
 _NOT_STARTED = ("exit status 126", "exit status 127")
 _PYTEST_RAN_NOTHING = ("exit status 2", "exit status 3", "exit status 4", "exit status 5")
@@ -47,6 +49,27 @@ class BumpHunt(Hunt):
 
     def _was_red(self, test: str | None) -> bool:
         return test is not None and (test in self.red or test.partition("::")[0] in self.red)
+
+
+def changed_while_red(old: Reading, new: Reading) -> list[tuple[Failure, Failure]]:
+    """Tests that fail in both states with different exceptions. The old one may hide a failure that the bump brings."""
+    before = {failure.test: failure for failure in reversed(old.failures) if failure.test}
+    pairs = (
+        (before.get(test) or before.get(test.partition("::")[0]), each) for each in new.failures if (test := each.test)
+    )
+    known = {(failure.test, failure.type) for failure in old.failures}
+    return [(was, now) for was, now in pairs if was and (now.test, now.type) not in known]
+
+
+def exceptions_only_in(new: Outcome, old: Outcome) -> list[str]:
+    """For a test runner that is not read test by test, and whose one failure may stand for several."""
+
+    def printed(outcome: Outcome) -> dict[str, Raised]:
+        logs = (plain_text(text) for rank in outcome.ranks for text in (rank.stdout, rank.stderr))
+        return {raised.type: raised for log in logs for raised in exceptions_in(log) if raised.frames}
+
+    before = printed(old)
+    return [f"{kind}: {raised.message[:200]}" for kind, raised in printed(new).items() if kind not in before]
 
 
 def never_started(reading: Reading, command: Sequence[str]) -> bool:

@@ -47,7 +47,19 @@ class Isolation:
                 self.obstacle = f"The rest of the bump could not be tested: {judgement.reason}"
                 return
             rest = self._hold_back(suite, rest, trial, needs)
-        self.safe = rest
+        if lost := self._lost_without(rest):
+            self.obstacle = f"No part is safe to merge: {lost[0]} needs a change that is held back."
+        else:
+            self.safe = rest
+
+    def _lost_without(self, applied: Changes) -> list[str]:
+        """Tests that were red in the old state because the new source needs what is held back."""
+        return [
+            failure.test
+            for suite in self.suites
+            for failure in (suite.run(applied).reading.failures if suite.baseline.red else ())
+            if failure.test and failure.test in suite.run(self.everything).reading.tests_passed
+        ]
 
     def _first_failing(self, applied: Changes) -> tuple[Suite, Trial] | None:
         for suite in self.suites if applied else ():
@@ -57,7 +69,17 @@ class Isolation:
         return None
 
     def _hold_back(self, suite: Suite, failing: Changes, trial: Trial, needs: dict[str, set[str]]) -> Changes:
-        hunt = suite.baseline.narrowed_to(suite.baseline.new_in(trial.reading))
+        hunt, earlier = suite.baseline.narrowed_to(suite.baseline.new_in(trial.reading)), list(self.causes)
+        rest = self._search(suite, hunt, failing, trial, needs)
+        causes = [each.cause for each in self.causes[len(earlier) :]]
+        is_clean = all(cause.blamed and not cause.unsure and cause.applied != failing for cause in causes)
+        # A test may need what an earlier one sets up. Alone it then fails in another way, or not at all.
+        if hunt.tests and not is_clean and hunt.judge(suite.run(failing, hunt).reading).verdict != "bad":
+            self.causes = earlier
+            return self._search(suite, replace(hunt, whole_suite=True), failing, trial, needs)
+        return rest
+
+    def _search(self, suite: Suite, hunt: Hunt, failing: Changes, trial: Trial, needs: dict[str, set[str]]) -> Changes:
         seen, earlier = {failing: trial}, list(self.causes)
         while True:
             verdicts = {applied: hunt.judge(each.reading).verdict for applied, each in seen.items()}
