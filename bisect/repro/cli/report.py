@@ -10,6 +10,7 @@ RunName = Annotated[
     typer.Argument(metavar="[RUN]", help="A name from `repro report --list`, or a journal. By default the last run."),
 ]
 _MOST_LISTED = 20
+_REPORT_SUFFIXES = (".md", ".html", ".htm")
 
 
 def command(
@@ -23,6 +24,7 @@ def command(
     """Render a run from its journal, as Markdown to paste as a reply or as an HTML page."""
     import sys
 
+    from repro.errors import BadInput
     from repro.intake.files import write_files
     from repro.journal.reading import open_journal
     from repro.reports.stored import StoredRun
@@ -37,6 +39,8 @@ def command(
         from repro.reports.markdown import render
     text = render(run)
     if output and str(output) != "-":
+        if output.is_file() and output.suffix.lower() not in _REPORT_SUFFIXES:
+            raise BadInput(f"{output} exists, and is not named like a report.", "Name a .md or an .html file with -o.")
         write_files({output: text})
         print(f"Wrote {output}.")
     else:

@@ -147,11 +147,19 @@ def _built_as_of_its_date(pins: Sequence[Pin], command: list[str], text: str) ->
         return False
     release = index.release_of(index.releases(pin.name), index.parse_version(pin.version))
     if release and release.date:
-        with suppress(UvFailed):
-            cutoff = index.cutoff_after(release.date).isoformat()
-            run_uv([*command, "--exclude-newer", cutoff, "--exclude-newer-package", f"{pin.name}=false"], stdin=text)
-            return True
+        cutoff = index.cutoff_after(release.date).isoformat()
+        for options in (["--exclude-newer", cutoff, "--exclude-newer-package", f"{pin.name}=false"], oldest_tools()):
+            with suppress(UvFailed):
+                run_uv([*command, *options], stdin=text)
+                return True
     return False
+
+
+def oldest_tools() -> list[str]:
+    """uv's options for an sdist from before any setuptools that uv can drive. Later ones dropped what it may use."""
+    path = cache.area("locks") / "oldest-tools.txt"
+    cache.write_whole(path, "setuptools<45\n")
+    return ["--build-constraints", str(path)]
 
 
 def _announce(pins: Sequence[Pin], target: Target, label: str, draft: Path) -> str:

@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 
 from repro.envs import cache, index
 from repro.envs.index_settings import index_settings
-from repro.envs.layers import target_options
+from repro.envs.layers import oldest_tools, target_options
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.releases import Release
 from repro.envs.uv import UvFailed, run_uv
@@ -105,6 +105,7 @@ class _Leeway:
     later: dict[str, datetime | None] = field(default_factory=dict)
     built: set[str] = field(default_factory=set)
     all_built: bool = False
+    oldest_tools: bool = False
 
 
 def _relaxing(resolution: Resolution) -> list[Pin] | str:
@@ -112,11 +113,12 @@ def _relaxing(resolution: Resolution) -> list[Pin] | str:
     pinned = [Requirement(text) for text in (*resolution.requirements, *resolution.constraints)]
     exact = {canonicalize_name(each.name) for each in pinned if exact_version(each)}
     leeway = _Leeway(resolution.as_of, dict.fromkeys(exact))
+    reason = ""
     for _ in range(_MOST_RELAXATIONS):
         try:
             return _compile(resolution, leeway)
         except UvFailed as failure:
-            reason = failure.reason
+            reason = reason if leeway.oldest_tools else failure.reason
             if not _concede(resolution, leeway, failure.output):
                 break
     return reason
@@ -124,6 +126,9 @@ def _relaxing(resolution: Resolution) -> list[Pin] | str:
 
 def _concede(resolution: Resolution, leeway: _Leeway, output: str) -> bool:
     """Changes the least that uv's complaint calls for. False if nothing is left to change."""
+    if not leeway.oldest_tools and "The build backend returned an error" in output and "setuptools" in output:
+        leeway.oldest_tools = True
+        return True
     without_wheels = set(re.findall(r"Wheels are required for `([\w.-]+)`", output)) - leeway.built
     too_new = set(re.findall(r"`([\w.-]+)` was filtered by `exclude-newer", output))
     too_new = {name for name in too_new if leeway.later.get(name, leeway.as_of) is not None}
@@ -164,6 +169,7 @@ def _first_wheel_after(name: str, target: Target, as_of: datetime | None) -> dat
 def _compile(resolution: Resolution, leeway: _Leeway) -> list[Pin]:
     command = ["pip", "compile", "-", "--quiet", "--generate-hashes", "--no-header", "--annotation-style", "line"]
     command += target_options(resolution.target)
+    command += oldest_tools() if leeway.oldest_tools else []
     if not leeway.all_built:
         command += ["--only-binary", ":all:", *(f"--no-binary={name}" for name in sorted(leeway.built))]
     if leeway.as_of:

@@ -18,6 +18,7 @@ _CLOSES = re.compile(r"[\w.]{0,200}(?:Error|Exception|Iteration|Interrupt|Exit|W
 _NAMED_FREELY = re.compile(r"(?:\w{1,60}\.){0,9}[A-Z]\w{0,60}[A-Z]\w{1,60}: ")
 _CHAINS = ("The above exception was", "During handling of")
 _INLINE = re.compile(rf"\b({_ERROR}): (\S.{{2,300}})")
+_COMMENT_STARTS = re.compile(r"^(?:@?[\w-]{1,40} (?:· )?)?comment(?:ed\b| ·)")
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\]+((?:google[/\\]+)?[A-Za-z]\w{0,60})([\w/\\.]{0,200})")
 _PYTHON = re.compile(r"[/\\][Pp]ython(3)\.?(\d{1,2})[/\\]")
 _RERAISED = re.compile(r"Caught \w+ in (?:replica|DataLoader|pin memory)")
@@ -64,14 +65,22 @@ def find_failure(lines: Sequence[Line]) -> Fact[Failure] | None:
     """The first failure in `lines`, which hold no script. Later ones are other people's, or other versions'."""
     found = [raised for raised in exceptions_in(_log(lines)) if not _RERAISED.match(raised.message)]
     own = [raised for raised in found if not raised.is_echo]
+    inline = _inline(lines)
     if raised := next((raised for raised in own if raised.frames), None):
         root = raised.chain[-1]
         said = f"{root.type}: {root.message.partition(chr(10))[0]}".strip(": ")
         line = next((line for line in lines if _unprefixed(line).strip().endswith(said)), None)
         line = line or next((line for line in lines if root.type in line.raw), lines[0])
-        return Fact(Failure(root.short_type, _stable(root.message), _places(raised)), line, said)
-    # A notebook's traceback, one whose lines have run together, or one error quoted in a sentence. A title adds words
-    # of its own, so it comes last and gives only the type.
+        # An error that the reporter quotes goes before the traceback in a later comment.
+        between = (each.text for each in lines if inline and inline.line.number < each.number < line.number)
+        if not any(map(_COMMENT_STARTS.search, between)) or (inline and inline.value.type == root.short_type):
+            return Fact(Failure(root.short_type, _stable(root.message), _places(raised)), line, said)
+    return inline
+
+
+def _inline(lines: Sequence[Line]) -> Fact[Failure] | None:
+    """A notebook's traceback, one whose lines have run together, or one error quoted in a sentence."""
+    # A title adds words of its own, so it comes last and gives only the type.
     for line in (*lines[1:], *lines[:1]):
         quoted = _INLINE.search(line.raw[:4000])
         if quoted and not Raised(quoted[1], quoted[2]).is_echo and not _RERAISED.match(quoted[2]):

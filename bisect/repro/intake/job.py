@@ -74,7 +74,10 @@ def workload_entries(reading: Reading, script_name: str) -> list[Entry]:
         entries.append(Entry("", remarks=(_no_code(reading) + " The built-in workload may not reach the failure.",)))
     entries += _spread(reading, active=True)
     strategy = reading.settings.strategy
-    if strategy and _on_cuda(reading):
+    if any((entry.key, entry.value) == ("backend", "nccl") for entry in entries):
+        entries.append(Entry("", remarks=("NCCL needs real GPUs. To emulate them, remove `backend` and use:",)))
+        entries.append(Entry("emulate_devices", True, active=False))
+    elif strategy and _on_cuda(reading):
         why = "The report ran on GPUs. Where there are too few, they are emulated and the result says so."
         entries.append(Entry("emulate_devices", True, remarks=(why,)))
     config = dict(reading.accelerate_config)

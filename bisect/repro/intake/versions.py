@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 from repro.intake.lines import Line
@@ -20,8 +21,8 @@ _VERSION = (
 _NAME = r"[A-Za-z][\w.-]{0,60}"
 _LISTER = re.compile(r"\[(pip3?|conda)\] |\| ")
 _KEYED = re.compile(
-    rf"(?:🤗 ?|huggingface |hf )?({_NAME}(?: hub)?)[ .]_{{0,2}}version_{{0,2}}(?: ?\([^)]{{0,40}}\))? ?[:=]{{1,2}} ?"
-    rf"(?:python |cpython-\d+ \()?['\"]?v?({_VERSION})",
+    rf"(?:🤗 ?|huggingface |hf )?({_NAME}(?: hub)?)[ .]_{{0,2}}version_{{0,2}}(?: used| ?\([^)]{{0,40}}\))?"
+    rf" ?[:=]{{1,2}} ?(?:python ?|cpython-\d+ \()?['\"]?v?({_VERSION})",
     re.I,
 )
 _LISTED = re.compile(rf"['\"]?({_NAME}?)(?:\[[\w,-]{{0,60}}\])?(?: ?(?:===?|[:=|]) ?| )['\"]?v?({_VERSION})(.*)", re.I)
@@ -41,6 +42,7 @@ _FOREIGN = re.compile(r"cuda|cudnn|nccl|rocm|driver|ubuntu|debian|macos|gcc|glib
 _DESCRIBES = re.compile(r"\d|previous|latest|old|new|last|good|bad|work|fail|broke|only|both|tried|install|now", re.I)
 _BACK = re.compile(r"\b(?:downgrad\w*|revert\w*|(?:roll\w*|go\w*|went|fall\w*|switch\w*) ?back|pinn(?:ed|ing))\b", re.I)
 _FORWARD = re.compile(r"\b(?:upgrad|updat|bump|chang|migrat)\w*", re.I)
+_NO_CHANGE = re.compile(r"\b(?:still|same|persist|remain|again|either|help|fix|solv|resolv|work|no )", re.I)
 _BELOW = re.compile(r"(?:<|\b(?:before|below|prior to|older than|earlier than) (?:[\w-]+ ){0,2}) ?$", re.I)
 _ABOVE = re.compile(r"(?:(?<![-=])>|\b(?:newer|later|higher) than) ?$", re.I)
 _ERROR_LINE = re.compile(r"[\w.]{1,100}(?:Error|Exception|Warning): ")
@@ -127,7 +129,8 @@ def _spoken(line: Line, known: Collection[str]) -> Iterator[Mention]:
     if not _IN_PROSE.search(line.text):
         return
     topic: str | None = None
-    for clause in clauses(line.text):
+    for clause, following in pairwise([*clauses(line.text), None]):
+        assert clause is not None
         numbers = list(_IN_PROSE.finditer(clause.text))[:_MOST_IN_A_CLAUSE]
         owner: str | None = None
         for number in numbers:
@@ -138,7 +141,7 @@ def _spoken(line: Line, known: Collection[str]) -> Iterator[Mention]:
                 continue
             topic = owner if owner != "python" else topic
             words = around(clause.text, *number.span())
-            outcome, below = _outcome(clause, number, numbers), _BELOW.search(before) is not None
+            outcome, below = _outcome(clause, number, numbers, following), _BELOW.search(before) is not None
             if outcome == "bad" and (below or _ABOVE.search(before)):
                 outcome, below = "good", False
             yield Mention(owner, number[1], "prose", line, words, outcome, below)
@@ -161,7 +164,9 @@ def _owner(before: str, after: str, known: Collection[str]) -> str | None:
     return None
 
 
-def _outcome(clause: Clause, number: re.Match[str], numbers: Sequence[re.Match[str]]) -> Outcome | None:
+def _outcome(
+    clause: Clause, number: re.Match[str], numbers: Sequence[re.Match[str]], following: Clause | None
+) -> Outcome | None:
     said = clause.outcome_near(number.start())
     before = clause.text[: number.start()]
     back = _BACK.search(before)
@@ -172,6 +177,8 @@ def _outcome(clause: Clause, number: re.Match[str], numbers: Sequence[re.Match[s
     is_start = bool(leads_on or re.search(r"\bfrom (?:[\w-]+[ =]+){0,2}$", before[-60:]))
     # Going back is told because it helped, and going forward because it hurt, unless the words after say otherwise.
     result = next((cue[2] for cue in clause.cues if cue[0] > number.start()), None)
+    if back and not result and following and following.cues and not _IN_PROSE.search(following.text):
+        result = "bad" if _NO_CHANGE.search(following.text) and following.cues[0][2] == "bad" else None
     arrival: Outcome = result or ("good" if back or said == "good" else "bad")
     if not is_start:
         return arrival

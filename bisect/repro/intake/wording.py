@@ -11,8 +11,11 @@ _TROUBLE = r"(?:errors?|issues?|problems?|bugs?|crash(?:es)?|nans?|exceptions?|f
 # The first alternative that matches at a place wins, so negations come before what they negate.
 _CUE = re.compile(
     rf"(?P<bad>{_NOT} (?:\w+ ){{0,2}}?(?:work|help|fix|solv|resolv|pass|run|load|import|compatible|fine|ok)\w*"
-    rf"(?: (?:fine|well|correctly|properly))?|\bsame {_TROUBLE}|\bto no avail)"
-    rf"|(?P<good>{_NOT} (?:\w+ ){{0,3}}?(?:fail|crash|happen|occur|appear|reproduc|rais|throw|hang|break|affect|present"
+    rf"(?: (?:fine|well|correctly|properly))?|\bsame {_TROUBLE}|\bto no avail|\bno (?:luck|difference)"
+    # Results that cannot be reproduced are a complaint, unlike a bug that cannot.
+    rf"|\b(?:results?|training|process|loss\w*|outputs?) (?:can|could|is|are) ?(?:not|n?'t) (?:be )?reproduc\w*)"
+    rf"|(?P<good>\b(?:g[eo]t|work(?:ed)?) around (?:it|this|that|the)\b|\bworkaround\b"
+    rf"|{_NOT} (?:\w+ ){{0,3}}?(?:fail|crash|happen|occur|appear|reproduc|rais|throw|hang|break|affect|present"
     rf"|exist|{_TROUBLE})\w*(?: (?:\w+ )?{_TROUBLE})?"
     rf"|\b(?:no|without) (?:\w+ )?{_TROUBLE}\b|\bunable to reproduce"
     rf"|\b(?:{_TROUBLE} (?:\w+ ){{0,2}}?)?(?:disappear\w*|(?:go|goes|went) away|gone|fixed|(?:re)?solved)\b"
@@ -32,7 +35,11 @@ _CLAUSE_END = re.compile(
     re.I,
 )
 _CONTRARY = re.compile(r"\s*(?:it )?(?:not|does|did|is not|isn't|no longer|doesn't)\b", re.I)
-_UNSURE = re.compile(r"\b(?:should|would|(?:can|could) you|please try|i hope|expect(?:ed)? (?:it )?to)\b", re.I)
+_UNSURE = re.compile(
+    r"\b(?:should|would|(?:can|could) you|please try|i hope|expect(?:ed)? (?:it )?to|(?:not |un)sure|whether"
+    r"|maybe|might|(?:n't|not) (?:know|tried|tested|checked))\b",
+    re.I,
+)
 
 
 @dataclass(frozen=True)

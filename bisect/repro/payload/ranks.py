@@ -80,7 +80,9 @@ def _execute(command: List[str]) -> None:
     try:
         os.execvp(command[0], command)
     except OSError as error:
-        note("skip", reason="the command {} cannot be started: {}".format(command[0], error.strerror))
+        is_missing = isinstance(error, FileNotFoundError) and os.sep not in command[0]
+        why = "it is not installed. Name its package with --with" if is_missing else error.strerror
+        note("skip", reason="the command {} cannot be started: {}".format(command[0], why))
         sys.exit(SKIP_STATUS)
 
 

@@ -73,9 +73,13 @@ def validate(data: Mapping[str, Any], where: Callable[[Place], str]) -> Scenario
         raise (Impossible if is_conflict else BadInput)(f"{where(place)}: {cause}.", next_step) from None
     for key, exists in (("script", Path.is_file), ("project", Path.is_dir), ("accelerate", Path.is_file)):
         if (value := getattr(scenario, key)) is not None and not _is(exists, scenario.folder / value):
-            raise BadInput(
-                f"{where((key,))}: there is no {key} {value}.", f"Paths are relative to {scenario.folder.absolute()}."
+            has_arguments = key == "script" and ".py " in value
+            advice = (
+                "Put its arguments in `args`."
+                if has_arguments
+                else f"Paths are relative to {scenario.folder.absolute()}."
             )
+            raise BadInput(f"{where((key,))}: there is no {key} {value}.", advice)
     return scenario
 
 
@@ -140,9 +144,11 @@ def _nearest_key(place: Place) -> str:
         if isinstance(part, str) and part in section.model_fields:
             section = _section_in(section.model_fields[part].annotation) or section
     word = str(place[-1])[:80]
+    if section is Scenario and word == "package":
+        return "The package to search belongs under `bisect`, and requirements in `packages`."
     if section is Scenario:
         for name, field in Scenario.model_fields.items():
-            if (inner := _section_in(field.annotation)) and word in inner.model_fields and word != "package":
+            if (inner := _section_in(field.annotation)) and word in inner.model_fields:
                 return f"It belongs under `{name}`."
     elif word in Scenario.model_fields and not nearest_choice(word, section.model_fields).startswith("Did"):
         return "It belongs at the top level."

@@ -51,6 +51,14 @@ def parse_size(value: Any) -> int:
     return int(float(match[1]) * _UNITS[match[2]])
 
 
+def _limit(value: Any) -> int:
+    """A bare 64 would be 64 bytes, which nobody means."""
+    size = parse_size(value)
+    if size < 1 << 16 and str(value).strip().isdigit():
+        raise ValueError(f"{value} has no unit. Write it like {value}m")
+    return size
+
+
 def size_label(size: int) -> str:
     """The shortest exact spelling of a size, which `parse_size` reads back."""
     unit = next(unit for unit in "tgmk" + " " if size % _UNITS[unit.strip()] == 0).strip()
@@ -79,6 +87,8 @@ def parse_requirement(text: str) -> str:
         return str(Requirement(text.strip()))
     except InvalidRequirement:
         name, *version = re.split(r"[\s=]+", text.strip(), maxsplit=1)
+        if re.match(r"[<>!~=]", text.strip()):
+            raise ValueError(f"{text!r} is not a requirement. Put quotes around one that holds a comma") from None
         like = f"{name}=={version[0]}" if version and re.fullmatch(r"v?[\d.]+", version[0]) else "torch==2.1.2"
         raise ValueError(f"{text!r} is not a requirement. Write one like {like}") from None
 
@@ -90,7 +100,7 @@ def _text(value: Any) -> Any:
 
 
 _NUMBER_OR_TEXT = WithJsonSchema({"type": ["string", "number"]})
-Size = Annotated[int, BeforeValidator(parse_size), _NUMBER_OR_TEXT]
+Size = Annotated[int, BeforeValidator(_limit), _NUMBER_OR_TEXT]
 Seconds = Annotated[float, BeforeValidator(parse_seconds), _NUMBER_OR_TEXT]
 PythonVersion = Annotated[str, BeforeValidator(parse_python), _NUMBER_OR_TEXT]
 RequirementText = Annotated[str, AfterValidator(parse_requirement)]

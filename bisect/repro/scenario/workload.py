@@ -161,6 +161,15 @@ class Workload(Section):
         accelerated = self.accelerate or self.trainer is not None or self.strategy == "fsdp" or self.model.load_options
         return ("torch", "transformers", "accelerate") if accelerated else ("torch", "transformers")
 
+    def idle_settings(self) -> dict[str, str]:
+        """The keys that are set and have no effect, each with a sentence that says so."""
+        if not self.model:
+            keys = [key for key in _ONLY_DESCRIBE_A_SCRIPT if key in self._changed()]
+            return {key: f"`{key}` applies to the built-in workload. A script or command sets its own" for key in keys}
+        if self.world_size > 1 and "strategy" not in self.model_fields_set and not self.accelerate:
+            return {"world_size": "`world_size` needs a strategy, such as `strategy: ddp`. One process ran"}
+        return {}
+
     def workload_spec(self) -> dict[str, Any]:
         """These keys with their defaults filled in, for the payload."""
         spec = self.model_dump(mode="json", include=set(Workload.model_fields))
@@ -189,6 +198,7 @@ class Workload(Section):
         return {key for key, field in Workload.model_fields.items() if getattr(self, key) != field.default}
 
 
+_ONLY_DESCRIBE_A_SCRIPT = ("precision", "autocast", "steps", "batch_size", "sequence_length", "optimizer", "seed")
 _NEED_A_MODEL = ("accelerate", "dataloader", "trainer", "generate", "gradient_checkpointing", "strategy_options")
 
 

@@ -109,6 +109,7 @@ class _Hunt:
         crossing = whole.shift.size / 2 if given is None else self.sampler.level(given) - whole.start
         # Noise now and then leads the search astray. The step then fails its check, and a second search is cheap.
         main = (yield from self._step(whole, crossing)) or (yield from self._step(whole, crossing))
+        main = main and (yield from self._lasting(whole, main, whole.start + crossing))
         if main is None:
             return self.so_far("unclear")
         self.steps = [main]
@@ -201,6 +202,28 @@ class _Hunt:
             return None
         return _Step(before, after, start, moved, place.confidence)
 
+    def _lasting(self, whole: _Step, step: _Step, threshold: float) -> Runs[_Step | None]:
+        """A step that is larger than the whole change may have been undone. Then a later one made the change."""
+        way = math.copysign(1, whole.shift.size)
+        if step.after == self.last or step.shift.size / whole.shift.size < 1 + _WORTH_BLAME:
+            return step
+        self.steps = [step]
+        back = yield from self._between(step.after, self.last, _WORTH_A_SEARCH * abs(whole.shift.size))
+        is_back = back.shift.is_clear and back.shift.size * way < 0
+        fall = (yield from self._step(back, back.shift.size / 2)) if is_back else None
+        if fall is None or fall.after == self.last or (fall.start + fall.shift.size - threshold) * way > 0:
+            return step
+        rest = yield from self._between(fall.after, self.last, _WORTH_A_SEARCH * abs(whole.shift.size))
+        later = (yield from self._step(rest, threshold - rest.start)) if rest.shift.size * way > 0 else None
+        return later and (yield from self._lasting(whole, later, threshold))
+
+    def _between(self, before: int, after: int, small: float) -> Runs[_Step]:
+        if self.steady:
+            moved = self._spread(before, after)
+        else:
+            moved = yield from self.sampler.compare(before, after, small, most=LOOKS[2])
+        return _Step(before, after, self.sampler.usual(before), moved)
+
     def _place(self, within: _Step, crossing: float) -> Runs[flaky.Answer]:
         """Searches as for a failure, where to fail is to lie beyond the crossing."""
         sampler, first, size = self.sampler, within.before, within.after - within.before + 1
@@ -240,10 +263,7 @@ class _Hunt:
         for before, after in ((within.before, step.before), (step.after, within.after)):
             if before == after:
                 continue
-            if self.steady:
-                moved = self._spread(before, after)
-            else:
-                moved = yield from self.sampler.compare(before, after, small, most=LOOKS[2])
-            if moved.is_clear and moved.size * math.copysign(1, within.shift.size) >= small:
-                rests.append(_Step(before, after, self.sampler.usual(before), moved))
+            rest = yield from self._between(before, after, small)
+            if rest.shift.is_clear and rest.shift.size * math.copysign(1, within.shift.size) >= small:
+                rests.append(rest)
         return rests

@@ -1,6 +1,8 @@
 """The chain of stages behind `repro bisect`: date or setting, package, release, then fix, nightly or commit."""
 
+import re
 from dataclasses import replace
+from difflib import get_close_matches
 
 from repro.axes.points import is_release, parse_date
 from repro.errors import BadInput
@@ -74,7 +76,8 @@ def _first_stages(request: Request, trials: Trials, trust_neighbours: bool) -> l
 
 def _is_only_a_ref(typed: str) -> bool:
     """A mistyped version, such as 4.27.x, deserves the nearest release and not a clone."""
-    return not is_release(typed) and not (typed.lstrip("v")[:1].isdigit() and "." in typed and "release" not in typed)
+    is_mistyped = re.match(r"v?\d+[.,]", typed) and "release" not in typed
+    return not (is_release(typed) or is_mistyped or get_close_matches(typed.lower(), ["latest"], cutoff=0.85))
 
 
 def _finer_stages(request: Request, trials: Trials, releases: Finding) -> list[Finding]:
@@ -95,6 +98,8 @@ def result_of(findings: list[Finding], main: Finding, request: Request, trials: 
     """`main` gives the answer. The other stages become rows of evidence."""
     others = [finding for finding in findings if finding is not main]
     rows = [Evidence(_label(finding), finding.headline) for finding in others]
+    if request.find_fix and not any(each.summary.axis == "release" or each.summary.find == "fix" for each in findings):
+        rows.append(Evidence("note", "--find-fix follows releases only. Here, give a --good that is newer than --bad"))
     is_answer = main.status in ("found", "range")
     shown = main.shown or (main.bad if main.failure and main.failure.kind == "hang" else None)
     details = {key: value for finding in findings for key, value in finding.details.items()}

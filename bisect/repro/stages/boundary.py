@@ -1,5 +1,9 @@
 """Cross-checks a flip whose two locks differ in more than the subject."""
 
+from collections.abc import Callable
+from functools import partial
+
+from repro.axes.axis import Setup
 from repro.envs.lock import Lock
 from repro.errors import Untestable
 from repro.stages.ends import companion_finding
@@ -30,6 +34,11 @@ def cross_check(finding: Finding, good_end: int, bad_end: int) -> Finding:
             moved = [name for name in moved if name in _others(stage, good.setup.lock, new_with_old.setup.lock)]
         elif verdict == "good" and set(moved) & set(_others(stage, new_with_old.setup.lock, bad.setup.lock)):
             return companion_finding(stage, good_end, bad_end, new_with_old, bad)
+    # What the subject forces to move went to its newest version, which may be younger than the subject itself.
+    own_date = partial(stage.axis.setup, failing, "own date")
+    then = _try(finding, failing, bad, "as of its own date", own_date) if moved else None
+    if then and stage.judge(then).verdict == "good":
+        return companion_finding(stage, good_end, bad_end, then, bad)
     if moved:
         return finding.adding(
             "swapped", f"{', '.join(moved)} moved too, and could not be tried apart from {stage.axis.subject}"
@@ -45,10 +54,15 @@ def _others(stage: Stage, one: Lock, other: Lock) -> list[str]:
 
 
 def _swap(finding: Finding, position: int, own: Trial, other: Trial, label: str) -> Trial | None:
+    assert finding.stage is not None
+    return _try(finding, position, own, label, partial(finding.stage.axis.swapped, position, other.setup.lock))
+
+
+def _try(finding: Finding, position: int, own: Trial, label: str, make: Callable[[], Setup | None]) -> Trial | None:
     stage = finding.stage
     assert stage is not None
     try:
-        setup = stage.axis.swapped(position, other.setup.lock)
+        setup = make()
     except Untestable:
         return None
     if setup is None or setup.lock.key == own.setup.lock.key:

@@ -76,6 +76,10 @@ def _settle_bad_end(stage: Stage, good: int | None, bad: int) -> Finding | None:
     if judgement.verdict == "good":
         headline = f"{name} passes, so there is no failure to hunt"
         advice = "Name the versions from the failing machine with --with and --python. If it fails rarely, use --flaky."
+        if good is not None and stage.seen[good][0].reading.failures:
+            advice = (
+                f"{stage.axis.shown(good)} fails, though. If the ends are the wrong way round, swap --good and --bad."
+            )
         finding = no_answer(stage, good, bad, "not_reproduced", headline, trial)
     elif judgement.failure and not trial.reading.needs_network:
         finding = no_answer(
@@ -146,14 +150,14 @@ def _blames_companion(stage: Stage, position: int, bad: int) -> Finding | None:
 def companion_finding(stage: Stage, good: int, bad: int, passing: Trial, failing: Trial) -> Finding:
     """For one point that passes with one lock and shows the hunted failure with another."""
     subject = f"{stage.axis.subject} {passing.spot.point.partition(' ')[0]}"
-    headline = f"{subject} passes or fails depending on the other packages, so it is not the cause"
+    headline = f"{subject} passes or fails depending on the other packages"
     finding = no_answer(stage, good, bad, "inconclusive", headline)
     return replace(finding, good=passing, bad=failing, failure=stage.judge(failing).failure, companions=True)
 
 
 _NOT_THE_LIBRARY = (
-    "Name an older --good. If no version ever passed, the cause is not this library: "
-    "search another --package, a --setting, or dates."
+    "Name a --good that is further away. If none passes, the cause lies elsewhere: "
+    "search another --package or --setting, or dates."
 )
 
 
@@ -162,7 +166,7 @@ def _no_good_end(stage: Stage, good: int, bad: int) -> Finding:
     judgement, name = stage.judge(trial), f"{stage.axis.subject} {stage.axis.shown(good)}"
     if judgement.verdict == "bad":
         headline, advice = (
-            f"{name}, the good end, fails in the same way, so these versions do not explain it",
+            f"{name}, the good end, fails in the same way, so this range does not explain it",
             _NOT_THE_LIBRARY,
         )
     else:

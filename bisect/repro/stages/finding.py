@@ -110,6 +110,10 @@ def answer(
     finding = finding.adding("checked", _counts(stage, good, bad, passing, failing))
     if hidden := _skips(stage, flip):
         finding = finding.adding("skipped", hidden)
+    hunted = {failure.test for failure in stage.hunt.failures if failure.test}
+    if bad_trial and (others := sorted(hunted & bad_trial.reading.tests_passed)):
+        told = f"These pass at {axis.shown(failing)} and fail at the bad end. Run only them to find why:"
+        finding = finding.adding("also", _listed([told, *others]))
     if len(summary.flips) > 1:
         seen = flips(stage.verdicts(), *sorted((good, bad)))
         rows = [f"{axis.shown(each.before)} -> {axis.shown(each.after)}: {_turn(stage, each)}" for each in seen]

@@ -156,10 +156,14 @@ def _headline(cells: Sequence[Cell], counts: Counter[RunStatus], groups: int) ->
     total = f"{len(cells)} cell{'s' * (len(cells) > 1)}"
     skipped = f" ({counts['skipped']} skipped)" if counts["skipped"] else ""
     if counts["failed"]:
+        if len(cells) == 1:
+            return "The only cell fails. Give --vary to learn what matters"
         told = f". {(when := _when(cells, 1))[0].upper()}{when[1:]}" if groups == 1 else f", in {groups} ways"
         return f"{counts['failed']} of {total} fail{'s' * (counts['failed'] == 1)}{skipped}{told}"
     return (
-        f"{counts['passed']} of {total} pass{skipped}" if counts["passed"] else f"None of the {total} could be tested"
+        f"{counts['passed']} of {total} pass{'es' * (counts['passed'] == 1)}{skipped}"
+        if counts["passed"]
+        else f"None of the {total} could be tested"
     )
 
 

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from itertools import groupby
 
+from packaging.version import Version
+
 from repro import progress
 from repro.axes.points import release_at
 from repro.axes.releases import ReleaseAxis
 from repro.envs.anchor import Candidate
-from repro.envs.index import known_releases
+from repro.envs.index import known_releases, releases
 from repro.errors import BadInput
 from repro.search.positions import next_in_walk
 from repro.stages.anchoring import anchor_for
@@ -42,6 +44,11 @@ def pinned(finding: Finding) -> Finding:
     if summary.axis != "release" or summary.status not in ("found", "range"):
         return finding
     bound = f">={summary.after}" if summary.find == "fix" else f"<{summary.candidates[0]}"
+    before, after = (Version(str(end)) for end in (summary.before, summary.after))
+    between = (each for each in releases(summary.subject) if before < each.version < after)
+    if yanked := [str(each.version) for each in between if each.yanked and not each.version.is_prerelease]:
+        told = f"{', '.join(yanked)} came between them, and may hold the change. `repro run --at` tries one"
+        finding = finding.adding("yanked", told)
     return replace(finding, pin=summary.subject + bound)
 
 

@@ -26,7 +26,13 @@ def search(stage: Stage, good: int | None, bad: int, confirm: bool = True) -> Fi
         if stage.scenario.metric:
             from repro.stages.metrics import search_metric
 
-            return search_metric(stage, good, bad)
+            finding = search_metric(stage, good, bad)
+            is_ignored = stage.trials.options.every_point
+            return (
+                finding.adding("note", "--all does not apply to a metric; `repro matrix` runs any points")
+                if is_ignored
+                else finding
+            )
         if stage.trials.options.flaky:
             return _as_flaky(stage, good, bad)
         return _as_certain(stage, good, bad, confirm)

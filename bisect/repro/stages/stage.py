@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import replace
 
+from repro import progress
 from repro.axes.axis import Axis, Setup
 from repro.envs.anchor import Attempt
 from repro.errors import ReproError, Untestable
@@ -67,7 +68,8 @@ class Stage:
                 break
             try:
                 setup = self.axis.setup(position, attempt)
-            except Untestable:
+            except Untestable as obstacle:
+                progress.note(f"{self.spot(position)} cannot be tried as of its own date: {obstacle.cause}")
                 break
             if latest.job and setup.lock.key == latest.job.lock.key:
                 continue

@@ -14,7 +14,7 @@ from repro.axes.axis import Setup
 from repro.envs import cache, uv
 from repro.errors import MachineTrouble, Untestable
 from repro.journal.records import TrialRecord
-from repro.journal.result import Result, TrialSummary
+from repro.journal.result import Evidence, Result, TrialSummary
 from repro.journal.writing import Journal
 from repro.runners.inputs import Inputs, inputs_key, inputs_of
 from repro.runners.job import Cancelled, Job, Runner, Start
@@ -107,6 +107,7 @@ class Trials:
         self._running = 0
         self._closed = False
         self._emulated = False
+        self._cautions: dict[str, str] = {}
         self._nonce = os.urandom(8).hex()
         if self.options.deadline is not None:
             timer = threading.Timer(self.options.deadline - time.monotonic(), self._cancel_all)
@@ -162,15 +163,16 @@ class Trials:
             earlier, self._summaries[trial.id] = self._summaries.get(trial.id), summary
         if earlier != summary:
             self.journal.add_verdict(summary)
-        if earlier is None:
-            took = "reused" if trial.cached else f"{trial.outcome.seconds:.1f} s"
+        if earlier is None or earlier.verdict != verdict:
+            took = "on a second look" if earlier else "reused" if trial.cached else f"{trial.outcome.seconds:.1f} s"
             progress.note(f"{trial.spot}: {verdict} ({took})" + (f"  {reason}" if verdict != "good" else ""))
 
     def finish(self, result: Result) -> Result:
         """The result with the run's trials, after it is in the journal."""
         with self._guard:
             summaries = tuple(self._summaries.values())
-        result = replace(result, runner=self.runner.name, trials=summaries, emulated=self._emulated)
+        evidence = (*result.evidence, *(Evidence("unused", text) for text in list(self._cautions.values())))
+        result = replace(result, runner=self.runner.name, trials=summaries, emulated=self._emulated, evidence=evidence)
         self.journal.add_result(result)
         return result
 
@@ -224,6 +226,9 @@ class Trials:
         record = TrialRecord(*spot, job.lock.key, outcome, self.journal.changed_keys(job.scenario))
         self.journal.add_trial(identifier, record, job.lock)
         self._emulated |= bool(outcome.noted("emulated"))
+        for note in outcome.noted("caution"):
+            self._cautions.setdefault(note["about"], note["text"])
+        self._cautions |= job.scenario.idle_settings()
         cached = earlier is not None and outcome is earlier.outcome
         return Trial(identifier, spot, job, outcome, Reading.of(outcome, job.scenario), cached)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from repro.payload.notes import SKIP_STATUS
 from repro.runners.outcome import Outcome, Rank
-from repro.verdict.fingerprint import same_wording
+from repro.verdict.fingerprint import has_words, same_wording
 from repro.verdict.tracebacks import Frame, Raised, exceptions_in, plain_text, root_cause
 
 Kind = Literal["exception", "test", "check", "hang", "signal", "memory", "exit", "metric"]
@@ -49,7 +49,7 @@ class Failure:
         if self.kind == "exit":
             return self.type == other.type and (not self.message or not other.message or self._worded_like(other))
         if self.kind not in ("exception", "test"):
-            return self.type == other.type
+            return self.type == other.type and self._placed_like(other)
         # One release may wrap what another lets through, but two wrappers alone prove nothing.
         return any(
             mine._same_exception(theirs)
@@ -77,10 +77,29 @@ class Failure:
                 return not is_own and mine.code == theirs.code
         if self.kind == "test" and self.type == "AssertionError":
             return True
-        return self._worded_like(other)
+        return self._worded_like(other) and (has_words(self.message) or self._placed_like(other))
+
+    def _placed_like(self, other: "Failure") -> bool:
+        """For a failure with no words to know it by. The library's frames may move, but the user's line does not."""
+        if not self.frames or not other.frames or self.kind == "test":
+            return True
+        mine, theirs = ([(each.file, each.line) for each in one.frames if _is_users(each)] for one in (self, other))
+        # A hang is caught wherever it happens to be.
+        is_same_line = self.kind == "hang" or not mine or not theirs or mine[-1] == theirs[-1]
+        return is_same_line and self._is_in_import == other._is_in_import
+
+    @property
+    def _is_in_import(self) -> bool:
+        modules = [frame.file for frame in self.frames if frame.function == "<module>"]
+        return any("site-packages/" in file and not file.endswith("__main__.py") for file in modules)
 
     def _worded_like(self, other: "Failure") -> bool:
         return same_wording(self.message, other.message)
+
+
+def _is_users(frame: Frame) -> bool:
+    """A trial's own files are named relative to its folder."""
+    return not frame.file.startswith(("/", "<", "site-packages/", PAYLOAD_FOLDER))
 
 
 def skip_reason(outcome: Outcome) -> str | None:

@@ -29,6 +29,10 @@ def same_wording(one: str, other: str) -> bool:
     return _alike(" ".join(mine), " ".join(theirs))
 
 
+def has_words(message: str) -> bool:
+    return bool(_words(" ".join(_gist(message))))
+
+
 def _alike(mine: str, theirs: str) -> bool:
     my_words, their_words = _words(mine), _words(theirs)
     if my_words == their_words:

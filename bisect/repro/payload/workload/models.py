@@ -12,7 +12,7 @@ from .group import Group
 from .spec import ModelSpec, Spec
 from .stops import CannotTest
 from .tensors import DTYPES
-from .tiny import fit_task, merged, tiny_config
+from .tiny import fit_task, merged, note_unknown_keys, tiny_config
 from .weights import scale_weights, set_portable_weights
 
 _MOST_PARAMETERS = 500_000_000
@@ -73,7 +73,9 @@ def finished(spec: Spec, classes: Classes, group: Group, model: Any) -> Built:
 
 def _real_model(spec: ModelSpec, classes: Classes, group: Group) -> Tuple[Any, Set[str]]:
     """The model, and the names of the weights that its checkpoint lacks."""
-    values = merged(checkpoints.saved_config(spec.path or ""), spec.config)
+    saved = checkpoints.saved_config(spec.path or "")
+    note_unknown_keys(classes.config, {key: value for key, value in spec.config.items() if key not in saved})
+    values = merged(saved, spec.config)
     config = classes.config.from_dict(checkpoints.known_values(classes.config, values))
     fit_task(config, classes.task, spec.config)
     folder = checkpoints.readable_folder(spec.path or "", convert=group.rank == 0)

@@ -1,9 +1,12 @@
 """Shrinks a model type's default config, by what each key's name says about its role."""
 
+import contextlib
+import difflib
 import inspect
 import re
 from typing import Any, Dict, Iterator, Optional, Tuple
 
+from ..notes import note
 from .classes import Classes
 
 _WIDTH = 64
@@ -51,6 +54,7 @@ def tiny_config(classes: Classes, overrides: Dict[str, Any], full_width: bool = 
     aliases = getattr(classes.config, "attribute_map", {})
     values = merged(values, {aliases.get(key, key): value for key, value in overrides.items()})
     config = _made(classes.config, values)
+    note_unknown_keys(classes.config, overrides)
     _fit_tokens(config, vocabulary_of(config) or _VOCABULARY)
     fit_task(config, classes.task, overrides)
     return config
@@ -67,6 +71,19 @@ def tiny_sizes(classes: Classes) -> Dict[str, Any]:
                 yield prefix + key, value
 
     return dict(flat(_shrunk(classes.config, classes.config(), full_width=False), ""))
+
+
+def note_unknown_keys(config_class: Any, overrides: Dict[str, Any]) -> None:
+    """A config keeps any key that it is given. It is no error, since an older release may just lack the key."""
+    if not overrides:
+        return
+    known = set(_arguments(config_class)).union(dir(config_class), getattr(config_class, "attribute_map", ()))
+    with contextlib.suppress(Exception):  # Some configs have no defaults.
+        known.update(vars(config_class()))
+    for key in sorted(set(overrides) - known - {"attn_implementation"}):
+        close = difflib.get_close_matches(key, known, n=1)
+        text = "`model.config.{}` is no key of {}, in at least one release".format(key, config_class.__name__)
+        note("caution", about=key, text=text + (". Did you mean {}?".format(close[0]) if close else ""))
 
 
 def fit_task(config: Any, task: str, overrides: Dict[str, Any]) -> None:

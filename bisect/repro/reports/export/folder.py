@@ -118,6 +118,12 @@ class _Writer:
         self.written.project_files = len(files)
         self._notice("Secrets or home folders were taken out of", altered)
         self._notice("Left out as credentials, as too large or as outside the project:", list(needed.withheld))
+        if not everything and not main.scenario.command:
+            data = (name for name in project.copied if name not in needed.files + needed.withheld)
+            unseen = [name for name in data if (project.root / name).is_file() and not name.endswith((".py", ".yaml"))]
+            if unseen:
+                told = f"{len(unseen)} other file{'s' * (len(unseen) > 1)}, which the script is not seen to use"
+                self.written.notices.append(f"Left out: {told}. --all-files takes them.")
         then = self.run.journal.start.script
         if own and then is not None:
             now = (project.root / own).read_text(encoding="utf-8-sig", errors="replace")
