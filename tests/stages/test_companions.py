@@ -139,3 +139,28 @@ def test_torchvision_follows_torch_and_both_sides_say_what_they_offer(index, rep
         "bisect", "--script", "check.py", "--package", "transformers", "--good", "1.0", *pins, "--both-sides"
     )
     assert (result["pin"], result["other_side"]) == ("transformers<1.1", {"package": "torch", "pin": "torch>=2.5"})
+
+
+def test_a_companion_is_the_culprit_though_neither_side_takes_the_others_versions(index, bisect):
+    dated = {"1.0": ("2020-01-01", WORKS), "2.0": ("2021-01-01", WORKS), "2.1": ("2022-01-01", BROKEN)}
+    for version, (date, code) in dated.items():
+        index.add("helper", version, code, date=date)
+    index.add("widget", "1.0", USES, requires=["helper<2"], date="2020-02-01")
+    index.add("widget", "2.0", USES, requires=["helper>=2"], date="2021-02-01")
+    index.add("widget", "2.1", USES, requires=["helper>=2"], date="2022-02-01")
+    assert bisect("--package", "widget", "--good", "1.0")["culprit"] == {"subject": "helper", "point": "2.1"}
+
+
+@pytest.mark.parametrize("crash", ["{}[7]", "__import__('ctypes').string_at(0)"])
+def test_a_failure_without_words_is_not_taken_for_one_in_another_place(index, bisect, crash):
+    fine, on_call = "def check(): pass", f"def check(): {crash}"
+    index.series("widget", [fine, crash, crash, crash, crash, fine, on_call])
+    assert bisect("--package", "widget", "--good", "1.0")["culprit"] == {"subject": "widget", "point": "1.6"}
+
+
+def test_a_yanked_release_between_the_pair_is_mentioned(index, bisect):
+    for minor, code in enumerate(["pass", "1 / 0", "1 / 0"]):
+        index.add("widget", f"1.{minor}", f"def check(): {code}", yanked=minor == 1)
+    result = bisect("--package", "widget", "--good", "1.0")
+    assert result["culprit"]["point"] == "1.2"
+    assert [row["text"][:3] for row in result["evidence"] if row["label"] == "yanked"] == ["1.1"]

@@ -2,7 +2,8 @@
 
 import pytest
 
-pytestmark = pytest.mark.index
+from tests.stages.bump.project import IN_ORDER, publish_pytest
+
 SUITE = """
 import os
 from packaging import version
@@ -19,6 +20,7 @@ def test_bystander():
 """
 
 
+@pytest.mark.index
 def test_a_test_that_was_red_hides_nothing_and_only_the_hunted_one_runs_again(real_repro, tmp_path):
     real_repro.write("test_suite.py", SUITE)
     flags = ("--package", "packaging", "--good", "21.0", "--bad", "23.1", "--with", "pytest==7.4.0", "--python", "3.10")
@@ -27,3 +29,12 @@ def test_a_test_that_was_red_hides_nothing_and_only_the_hunted_one_runs_again(re
     assert result["failure"]["test"] == "test_suite.py::test_legacy_versions"
     assert result["failure"]["type"].endswith("InvalidVersion")
     assert (tmp_path / "runs").read_text() == "xx"
+
+
+def test_a_test_that_needs_an_earlier_one_is_hunted_with_it_and_a_later_break_is_mentioned(repro, index):
+    publish_pytest(index)
+    index.series("lib", [f"A, B = {minor < 2}, {minor < 4}" for minor in range(5)])
+    repro.write("test_suite.py", f"{IN_ORDER}def test_later(): assert lib.B\n")
+    result = repro.json("bisect", "--package", "lib", "--good", "1.0", "--with", "pytest", "--", "pytest -q")
+    assert result["culprit"] == {"subject": "lib", "point": "1.2"}
+    assert next(row["text"] for row in result["evidence"] if row["label"] == "also").endswith("test_later")

@@ -108,3 +108,25 @@ def test_index_only_keeps_git_off_the_network(tmp_path, monkeypatch):
     Repository(tmp_path).git("remote", "add", "origin", "https://git.invalid/project")
     with pytest.raises(BadInput, match="REPRO_INDEX_ONLY forbids"):
         asked(tmp_path, "release")
+
+
+def test_a_list_in_a_folder_comes_along_and_another_project_is_named_as_not_tested(tmp_path):
+    bumped(tmp_path, OLD | {"worker/requirements.txt": "c==1"}, NEW | {"worker/requirements.txt": "c==2"})
+    assert asked(tmp_path) == ["a==1 b==1 c==1", "a==2 b==1 c==2"]
+    commit(tmp_path, {"worker/pyproject.toml": '[project]\nname = "worker"\n'})
+    assert sides_since("main", tmp_path, Selection()).unread == ("worker/requirements.txt",)
+
+
+LOCKED = {"uv.lock": "version = 1\n", "pyproject.toml": '[project]\nname = "a"\ndependencies = ["b>=1"]\n'}
+
+
+@pytest.mark.parametrize("name", ["requirements-docs.txt", "docs/requirements.txt"])
+def test_a_lock_stands_when_only_a_list_beside_it_changed(tmp_path, name):
+    sides = sides_since("main", bumped(tmp_path, LOCKED | {name: "c==1"}, {name: "c==2"}), Selection())
+    assert ([each.path.name for each in sides.after.documents], sides.unread) == (["uv.lock"], (name,))
+
+
+def test_a_lock_that_did_not_follow_its_project_is_refused(tmp_path):
+    bumped(tmp_path, LOCKED, {"pyproject.toml": LOCKED["pyproject.toml"].replace(">=1", ">=2")})
+    with pytest.raises(BadInput, match=r"uv\.lock did not"):
+        asked(tmp_path)

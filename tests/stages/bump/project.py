@@ -7,6 +7,12 @@ from tests.command_line import OWN_PYTHON
 from tests.loopback_index import Upload, zipped
 
 BROKEN = "raise RuntimeError('the cache is corrupt')"
+IN_ORDER = """
+import lib
+state = {}
+def test_first(): state["set"] = True
+def test_second(): assert state["set"] and lib.A
+"""
 
 
 def pins(text):
