@@ -197,3 +197,9 @@ fsdp_sync_module_states: true""").scenario
     )
     assert scenario.env["FSDP_CPU_RAM_EFFICIENT_LOADING"] == "true"
     assert scenario.strategy_options == {"sync_module_states": True}
+
+
+def test_an_error_that_the_reporter_quotes_goes_before_a_later_comments_traceback():
+    later = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 'other'"
+    result = drafted(f"A crash\n\nI get ImportError: no such name\n\nsomeone commented on May 3\n```\n{later}\n```")
+    assert result.scenario.expect.type == "ImportError"

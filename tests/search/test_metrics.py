@@ -151,3 +151,9 @@ def test_the_interval_follows_wilcoxons_table():
     found = shift(values, 0.05)
     assert (found.low, found.high) == (means[8], means[-9])
     assert not shift(values[:5], 0.05).is_clear
+
+
+@pytest.mark.parametrize(("left", "culprit"), [(0, 60), (500, 10)])
+def test_a_spike_is_blamed_only_if_some_of_it_stays(left, culprit):
+    answer, _ = run(stairs({10: 900, 50: left - 900, 60: 100}))
+    assert (answer.kind, answer.after) == ("found", culprit)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.command_line import OWN_PYTHON
 from tests.stages.bump.project import IN_ORDER, publish_pytest
 
 SUITE = """
@@ -35,6 +36,8 @@ def test_a_test_that_needs_an_earlier_one_is_hunted_with_it_and_a_later_break_is
     publish_pytest(index)
     index.series("lib", [f"A, B = {minor < 2}, {minor < 4}" for minor in range(5)])
     repro.write("test_suite.py", f"{IN_ORDER}def test_later(): assert lib.B\n")
-    result = repro.json("bisect", "--package", "lib", "--good", "1.0", "--with", "pytest", "--", "pytest -q")
+    result = repro.json(
+        "bisect", "--package", "lib", "--good", "1.0", "--with", "pytest", "--python", OWN_PYTHON, "--", "pytest -q"
+    )
     assert result["culprit"] == {"subject": "lib", "point": "1.2"}
     assert next(row["text"] for row in result["evidence"] if row["label"] == "also").endswith("test_later")

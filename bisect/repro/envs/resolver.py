@@ -128,6 +128,7 @@ def _concede(resolution: Resolution, leeway: _Leeway, output: str) -> bool:
     """Changes the least that uv's complaint calls for. False if nothing is left to change."""
     if not leeway.oldest_tools and "The build backend returned an error" in output and "setuptools" in output:
         leeway.oldest_tools = True
+        leeway.later |= {"setuptools": None, "wheel": None}
         return True
     without_wheels = set(re.findall(r"Wheels are required for `([\w.-]+)`", output)) - leeway.built
     too_new = set(re.findall(r"`([\w.-]+)` was filtered by `exclude-newer", output))

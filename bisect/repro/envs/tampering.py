@@ -1,6 +1,7 @@
 """Keeps the installers that a trial may run away from the host's Python, and notices when one changed the cache."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -27,15 +28,21 @@ def seal(environment: Path, site_packages: Path) -> None:
 
 
 def discard_if_changed(environment: Path, site_packages: Path, layers: Iterable[Path]) -> bool:
-    """Says whether packages came or went since the seal. An uninstaller follows links, so their layers go too."""
+    """Says whether packages came or went since the seal. Installers follow links, so the layers they reached go too."""
     sealed: list[str] | None = None
     with suppress(FileNotFoundError):
         sealed = (environment / _SEAL).read_text(encoding="utf-8").split()
     found = _packages(site_packages)
     if found == sealed:
         return False
-    for layer in set(layers) if sealed else ():
-        if any(record.name not in found for record in layer.glob("*.dist-info")):
+    reached = set(sealed or ()) - set(found)
+    for name in set(found) - set(sealed or found):
+        with suppress(OSError):
+            files = (site_packages / name.lstrip("?") / "RECORD").read_text(encoding="utf-8", errors="replace")
+            reached.update(re.findall(r"^[^/,]+", files, re.M))
+    for layer in set(layers):
+        entries = set(os.listdir(layer)) if layer.is_dir() else set()
+        if entries & reached or (reached and not any(entry.endswith("-info") for entry in entries)):
             _discard(layer)
     _discard(environment)
     return True

@@ -130,6 +130,12 @@ def test_faults_that_are_put_into_the_library_are_found_and_named(real_repro):
     assert ran.status == 0, ran
 
 
+def test_keys_that_do_nothing_are_named(real_repro):
+    real_repro.write("idle.yaml", ENVIRONMENT + "model: {type: gpt2, config: {n_haed: 2, n_layer: 1}}\nworld_size: 2\n")
+    unused = [row["text"] for row in real_repro.json("run", "idle.yaml")["evidence"] if row["label"] == "unused"]
+    assert len(unused) == 2 and "Did you mean n_head?" in unused[0] and "needs a strategy" in unused[1]
+
+
 def test_outputs_match_across_releases_and_a_changed_activation_is_placed(real_repro):
     real_repro.write(
         "drift.yaml", "model: {type: gpt2}\nsteps: 0\ngenerate: true\nchecks: outputs_match\n" + ENVIRONMENT
