@@ -130,6 +130,9 @@ def _concede(resolution: Resolution, leeway: _Leeway, output: str) -> bool:
         leeway.oldest_tools = True
         leeway.later |= {"setuptools": None, "wheel": None}
         return True
+    if by_url := set(re.findall(r"Building source distributions for `([\w.-]+)` is disabled", output)) - leeway.built:
+        leeway.built |= by_url
+        return True
     without_wheels = set(re.findall(r"Wheels are required for `([\w.-]+)`", output)) - leeway.built
     too_new = set(re.findall(r"`([\w.-]+)` was filtered by `exclude-newer", output))
     too_new = {name for name in too_new if leeway.later.get(name, leeway.as_of) is not None}
