@@ -19,9 +19,9 @@ SCENARIO = CHECKOUT / "scenarios/gpt2_gloo.yaml"
 BASE = """
 FROM {trials} AS trials
 FROM {own}
-COPY --from=trials /opt/python /opt/trials
+COPY --from=trials /usr/local /opt/trials
 COPY roots.pem /roots.pem
-ENV PATH=/opt/python/bin:/usr/sbin:/usr/bin:/bin:/opt/trials/bin SSL_CERT_FILE=/roots.pem PIP_CERT=/roots.pem
+ENV PATH=/usr/local/bin:/usr/sbin:/usr/bin:/bin:/opt/trials/bin SSL_CERT_FILE=/roots.pem PIP_CERT=/roots.pem
 ENV PIP_INDEX_URL={index}
 """
 
