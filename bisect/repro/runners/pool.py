@@ -187,8 +187,12 @@ class AgentRunner:
                 raise Cancelled
             if project not in self._copies:
                 copy = cache.scratch_folder("projects")
+                try:
+                    project.copy_to(copy)
+                except BaseException:  # A script that a full disk left empty would pass.
+                    shutil.rmtree(copy, ignore_errors=True)
+                    raise
                 self._copies[project] = copy
-                project.copy_to(copy)
             return self._copies[project]
 
 
