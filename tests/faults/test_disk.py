@@ -65,9 +65,9 @@ def test_bytecode_that_a_full_disk_cut_short_is_not_blamed_on_the_package(index,
     assert ran.status == 0 and "was cut short" in ran.err, ran
 
 
-def test_a_project_that_a_full_disk_cut_short_is_never_run(index, repro, disk):
-    widget.publish(index, repro, f"# {'x' * (2 << 20)}\n")
+def test_a_project_that_a_full_disk_cut_short_is_never_run(index, repro, disk, tmp_path):
+    widget.publish(index, repro, f"open({str(tmp_path / 'ran')!r}, 'w')\n# {'x' * (2 << 20)}\n")
     repro.variables["REPRO_CACHE_DIR"] = str(disk / "cache")
     fill(disk, 1 << 20)
     ran = repro(*widget.RUN)
-    assert ran.status == 3 and not widget.recorded_trials(disk / "cache"), ran
+    assert ran.status == 3 and not (tmp_path / "ran").exists(), ran

@@ -32,7 +32,7 @@ def assert_none_left(find):
     """What was told to end may take a moment to."""
     with suppress(AssertionError):
         until(lambda: not find())
-    assert not find()
+    assert not (left := find()), left
 
 
 def drafts_in(cache):
