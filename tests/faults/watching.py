@@ -30,9 +30,10 @@ def processes_naming(folder):
 
 def assert_none_left(find):
     """What was told to end may take a moment to."""
-    with suppress(AssertionError):
+    try:
         until(lambda: not find())
-    assert not (left := find()), left
+    except AssertionError:
+        raise AssertionError(f"left behind: {find()}") from None
 
 
 def drafts_in(cache):
