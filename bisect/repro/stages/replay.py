@@ -11,8 +11,8 @@ from repro.scenario.model import Metric
 from repro.stages.explaining import output_of
 from repro.stages.reproducer import Manifest, Reproducer, SideName
 from repro.stages.trials import Spot, Trial, Trials
-from repro.verdict.hunt import Hunt, Judgement, Reading
-from repro.verdict.metrics import Measured, MetricHunt, is_timed, measured
+from repro.verdict.hunt import Hunt, Judgement
+from repro.verdict.metrics import Measured, MetricHunt, is_timed
 
 _NAMES: tuple[SideName, ...] = ("good", "bad")
 _TIMED_RUNS = 5
@@ -75,9 +75,7 @@ def _measure(manifest: Manifest, metric: Metric, run: Run, trials: Trials) -> Se
     runs: dict[SideName, list[Trial]] = {name: [] for name in _NAMES if name in manifest.sides}
     for nth in range(_TIMED_RUNS if is_timed(metric) else 1):
         for name, own in runs.items():
-            trial = run(name, nth)
-            reading = measured(Reading.of(trial.outcome, trial.setup.scenario), trial.outcome, metric)
-            own.append(replace(trial, reading=reading))
+            own.append(run(name, nth))
     middle = {name: sorted(own, key=_number)[len(own) // 2] for name, own in runs.items()}
     good, bad = (manifest.sides[name].number if name in runs else None for name in _NAMES)
     hunt = MetricHunt.of(metric)

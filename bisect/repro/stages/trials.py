@@ -230,7 +230,12 @@ class Trials:
             self._cautions.setdefault(note["about"], note["text"])
         self._cautions |= job.scenario.idle_settings()
         cached = earlier is not None and outcome is earlier.outcome
-        return Trial(identifier, spot, job, outcome, Reading.of(outcome, job.scenario), cached)
+        reading = Reading.of(outcome, job.scenario)
+        if job.scenario.metric:
+            from repro.verdict.metrics import measured
+
+            reading = measured(reading, outcome, job.scenario.metric)
+        return Trial(identifier, spot, job, outcome, reading, cached)
 
     def _attempt(self, job: Job, spot: Spot, cancel: threading.Event) -> Outcome:
         for tries_left in reversed(range(_TRIES_IN_TROUBLE)):

@@ -36,18 +36,13 @@ class Reading:
             and PAYLOAD_FOLDER in first.frames[-1].file
         ):
             skip = f"the built-in workload does not run here ({first.summary})"
-        reading = cls(
+        return cls(
             skip,
             failures,
             frozenset(test for note in outcome.noted("tests_passed") for test in note["tests"]),
             next(iter(outcome.noted("outputs")), None),
             bool(failures) and all(wants_network(outcome, failure) for failure in failures),
         )
-        if scenario.metric is None:
-            return reading
-        from repro.verdict.metrics import measured
-
-        return measured(reading, outcome, scenario.metric)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,9 @@ def installed(layer):
     """What a trial can tell about a layer."""
     (distribution,) = importlib.metadata.distributions(path=[str(layer)])
     scripts = {f"bin/{entry.name}" for entry in distribution.entry_points}
-    paths = {path.relative_to(layer).as_posix() for path in layer.rglob("*") if path.is_file() and path.suffix != ".pyc"}
+    paths = {
+        path.relative_to(layer).as_posix() for path in layer.rglob("*") if path.is_file() and path.suffix != ".pyc"
+    }
     requirements = map(Requirement, distribution.requires or ())
     places = [
         {"extra": extra, "python_version": minor, "python_full_version": f"{minor}.0"}

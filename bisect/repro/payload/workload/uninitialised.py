@@ -21,7 +21,7 @@ def poisoned_allocator() -> Iterator[None]:
     try:
         yield
     finally:
-        tune(_M_PERTURB, 0)
+        tune(_M_PERTURB, 0xFF)  # From now on zeros, or those kernels would be handed what is left of the NaN.
 
 
 def poison_empty_tensors() -> None:
