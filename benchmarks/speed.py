@@ -36,9 +36,11 @@ class Bench:
         self.runs = runs
         self.cache = folder / "cache"
 
-    def median(self, measure: Callable[[], Timed], runs: int | None = None) -> Timed:
-        results = sorted((measure() for _ in range(runs or self.runs)), key=lambda timed: timed.seconds)
-        return results[(len(results) - 1) // 2]
+    def medians(self, *measures: Callable[[], Timed], runs: int | None = None) -> list[Timed]:
+        """They take turns, so that a machine whose speed drifts favours none."""
+        rounds = [[measure() for measure in measures] for _ in range(runs or self.runs)]
+        ranked = (sorted(results, key=lambda timed: timed.seconds) for results in zip(*rounds, strict=True))
+        return [results[(len(results) - 1) // 2] for results in ranked]
 
     def repro(self, *arguments: object, runner: str = "local", empty: bool = False, cwd: Path | None = None) -> Timed:
         cache = self.folder / "empty" if empty else self.cache
@@ -67,13 +69,17 @@ class Bench:
             return replace(timed, seconds=timed.seconds + setting_up)
 
         loop(), self.repro(*flags, cwd=project)  # Fills uv's cache.
-        ours = self.median(lambda: self.repro(*flags, empty=True, cwd=project), 5)
-        show("a light package, cache empty", ours, "the loop, with its venv", self.median(loop, 5), 1)
+        ours, theirs = self.medians(lambda: self.repro(*flags, empty=True, cwd=project), loop, runs=3 * self.runs)
+        show("a light package, cache empty", ours, "the loop, with its venv", theirs, 1)
 
-    def releases(self, by_hand: ByHand, setting_up: float) -> Timed:
-        loop = self.median(by_hand.loop)
+    def releases(self, by_hand: ByHand, setting_up: float) -> None:
         self.repro(*SCENARIO)
-        cold = self.median(lambda: self.repro(*SCENARIO, empty=True))
+        loop, warm, again, cold = self.medians(
+            by_hand.loop,
+            lambda: self.repro(*SCENARIO, "--fresh"),
+            lambda: self.repro(*SCENARIO),
+            lambda: self.repro(*SCENARIO, empty=True),
+        )
         show(
             "GPT-2 releases, cache empty",
             cold,
@@ -81,15 +87,13 @@ class Bench:
             replace(loop, seconds=loop.seconds + setting_up),
             2,
         )
-        warm = self.median(lambda: self.repro(*SCENARIO, "--fresh"))
         show("GPT-2 releases, layers cached, --fresh", warm, "the loop", loop, 5)
-        show("the same finished command again", self.median(lambda: self.repro(*SCENARIO)), "the loop", loop, 25)
-        return warm
+        show("the same finished command again", again, "the loop", loop, 25)
 
     def docker(self) -> None:
         self.repro(*SCENARIO), self.repro(*SCENARIO, runner="docker")
-        local, contained = (
-            self.median(lambda name=name: self.repro(*SCENARIO, "--fresh", runner=name)) for name in ("local", "docker")
+        local, contained = self.medians(
+            lambda: self.repro(*SCENARIO, "--fresh"), lambda: self.repro(*SCENARIO, "--fresh", runner="docker")
         )
         show("GPT-2 releases, --fresh, --runner docker", contained, "the local runner", local, 1 / 1.5)
 
@@ -98,20 +102,14 @@ class Bench:
         flags = (*SCENARIO, "--good", ends[0], "--bad", ends[1], "--repo", repository, "--fresh")
         first = self.repro(*flags)
         good, bad = (commit_of(repository, version) for version in ends)
-        baseline = self.median(lambda: by_hand.git_bisect(repository, good, bad))
+        baseline, ours = self.medians(lambda: by_hand.git_bisect(repository, good, bad), lambda: self.repro(*flags))
         show("GPT-2 commits, first time", first, "git bisect run", baseline, None)
-        show(
-            "GPT-2 commits, layers cached, --fresh",
-            self.median(lambda: self.repro(*flags)),
-            "git bisect run",
-            baseline,
-            5,
-        )
+        show("GPT-2 commits, layers cached, --fresh", ours, "git bisect run", baseline, 5)
 
     def tools(self, by_hand: ByHand) -> None:
         tools = install_tools(self.folder / "tools")
         self.repro(*SCENARIO)
-        ours = self.median(lambda: self.repro(*SCENARIO, "--fresh"))
+        (ours,) = self.medians(lambda: self.repro(*SCENARIO, "--fresh"))
         show("GPT-2 releases, layers cached, --fresh", ours, "bisecter", by_hand.bisecter(tools), None)
         show("GPT-2 releases, layers cached, --fresh", ours, "pypi-version-bisect", by_hand.version_bisect(tools), None)
 
@@ -140,7 +138,7 @@ def show(case: str, ours: Timed, rival: str, theirs: Timed, target: float | None
 
 def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=3, help="each figure is the median of this many runs")
+    parser.add_argument("--runs", type=int, default=5, help="each figure is the median of this many runs")
     parser.add_argument("--transformers", type=Path, help="a clone of transformers, for the commit case")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     options = parser.parse_args(arguments)

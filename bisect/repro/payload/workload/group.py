@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 import time
 from typing import Any, List, NamedTuple
 
@@ -45,9 +46,23 @@ class Group(NamedTuple):
 
 def join(backend: str) -> None:
     if "MASTER_PORT" in os.environ:
+        if os.environ.get("RANK", "0") != "0":
+            _await_listener(int(os.environ["MASTER_PORT"]))
         dist.init_process_group(backend)
     else:
         dist.init_process_group(backend, init_method="file://" + os.path.abspath("store"), rank=0, world_size=1)
+
+
+def _await_listener(port: int) -> None:
+    """torch sleeps for a second if rank 0 does not listen yet. Asking by connecting would show in rank 0's log."""
+    listening, deadline = re.compile(r":{:04X} 0+:0000 0A ".format(port)), time.monotonic() + 1
+    tables = [path for path in ("/proc/net/tcp6", "/proc/net/tcp") if os.path.exists(path)]
+    while tables and time.monotonic() < deadline:
+        for path in tables:
+            with open(path) as table:
+                if any(map(listening.search, table)):
+                    return
+        time.sleep(0.002)
 
 
 def keep_group() -> None:
