@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import platformdirs
@@ -13,6 +14,11 @@ settings.load_profile("seeded")
 
 # Tests on the real index share one cache, so that torch is laid out and compiled once.
 REAL_CACHE = os.environ.get("REPRO_TEST_CACHE") or str(platformdirs.user_cache_path("repro-tests"))
+
+
+def pytest_configure():
+    """A shell that starts the tests in the background has them, and all that they start, ignore Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -30,11 +30,6 @@ def leftovers(runner, pid, folder):
     return processes_naming(folder) or [each for each in containers_of(pid) if each["State"] != "created"]
 
 
-def as_in_a_terminal():
-    """A shell that starts the tests in the background has them ignore Ctrl-C."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
 def kill_and_resume(repro, runner, folder, count, seed):
     """Each search starts from empty caches, is killed twice, and is then left to finish. Gives the kills made."""
     chance, made = random.Random(seed), Counter()
@@ -48,7 +43,7 @@ def kill_and_resume(repro, runner, folder, count, seed):
         for _ in range(min(_KILLS_A_SEARCH, count - made.total())):
             send, number = WAYS[(seed + made.total()) % len(WAYS)]
             started = time.monotonic()
-            with repro.start(*widget.BISECT, start_new_session=True, preexec_fn=as_in_a_terminal) as process:
+            with repro.start(*widget.BISECT, start_new_session=True) as process:
                 pids.append(process.pid)
                 with suppress(subprocess.TimeoutExpired):
                     process.wait(chance.uniform(0.05, 0.8) * seconds)
