@@ -141,6 +141,23 @@ def test_every_way_in_which_the_bad_end_races_counts(index, bisect, tmp_path):
     assert bisect("--good", "1.0")["culprit"]["point"] == "1.1"
 
 
+def test_a_way_of_the_race_that_is_learned_late_counts_though_the_second_try_was_a_skip(index, bisect, tmp_path):
+    index.add("helper", "1.0", "", date="2020-01-01")
+    index.add("helper", "2.0", "new = 1", date="2023-01-01")
+    racing = counting(tmp_path / "runs", "raise KeyError('lost') if n == 1 else OSError('gone')")
+    index.series("widget", [PASS, "from helper import new\ndef check(): raise OSError('gone')"], requires=["helper"])
+    index.add("widget", "2.0", racing, requires=["helper"], date="2023-06-01")
+    result = bisect("--good", "1.0")
+    assert any("cannot import name 'new'" in trial["reason"] for trial in result["trials"])
+    assert result["culprit"] == {"subject": "widget", "point": "1.1"}
+
+
+def test_a_bad_end_that_is_seen_to_race_is_sampled_for_its_rare_ways(index, bisect, tmp_path):
+    racing = counting(tmp_path / "runs", "raise OSError('gone') if n == 9 else (KeyError('lost'), EOFError())[n % 2]")
+    index.series("widget", [PASS, "def check(): raise OSError('gone')", racing])
+    assert bisect("--good", "1.0")["culprit"] == {"subject": "widget", "point": "1.1"}
+
+
 def test_a_point_that_passes_by_luck_is_not_trusted(index, bisect, tmp_path):
     lucky = counting(tmp_path / "runs", "assert n % 3 == 1, 'race'")
     index.series("widget", [PASS, lucky, "def check():\n    assert 0, 'race'"])

@@ -14,6 +14,7 @@ PASSES = 5
 # Slower trials get fewer repeats: above so many seconds, so many passes.
 _FEWER = ((600, 2), (120, 3))
 _SPARE_RUNS = 4
+_RUNS_OF_A_RACE = 12
 _RUNS_TO_TELL = 3
 
 
@@ -44,7 +45,7 @@ def _top_up(stage: Stage, position: int, verdict: Verdict, count: int, bad_end: 
     for spare in reversed(range(_SPARE_RUNS + 1)):
         if position == bad_end:
             for trial in stage.seen[position]:
-                stage.set_hunt(stage.hunt.learning(trial.reading))
+                stage.learn(trial)
         tally = stage.tally(position)
         if tally["good" if verdict == "bad" else "bad"] or (verdict == "good" and tally["skip"]):
             raise Disagrees(position)
@@ -59,11 +60,13 @@ def _top_up(stage: Stage, position: int, verdict: Verdict, count: int, bad_end: 
 def learn_more_ways(stage: Stage, bad_end: int) -> bool:
     """Samples the bad end, in case the skips that hide the flip are the same race. Says whether one of them was."""
     before = stage.verdicts()
-    for _ in range(_SPARE_RUNS):
+    for runs in range(_RUNS_OF_A_RACE):
+        if runs >= _SPARE_RUNS and not stage.hunt.races:
+            break
         trial = stage.repeat(bad_end)
         if stage.judge(trial).verdict == "good":
             raise Disagrees(bad_end)
-        stage.set_hunt(stage.hunt.learning(trial.reading))
+        stage.learn(trial)
         if stage.verdicts() != before:
             return True
     return False

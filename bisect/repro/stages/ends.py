@@ -52,15 +52,15 @@ def settle_ends(stage: Stage, good: int | None, bad: int) -> int | Finding:
 def _settle_bad_end(stage: Stage, good: int | None, bad: int) -> Finding | None:
     is_inherited = bool(stage.hunt.failures)
     if not is_inherited:
-        _learn(stage, bad)
+        stage.learn(stage.seen[bad][0])
     if stage.verdicts()[bad] == "skip":
         _try_own_date(stage, bad)
         if not is_inherited:
-            _learn(stage, bad)
+            stage.learn(stage.seen[bad][0])
     if stage.verdicts()[bad] == "good":
         for _ in range(_RETRIES_OF_A_PASSING_BAD_END):
             if stage.judge(trial := stage.repeat(bad, "plain")).verdict == "bad":
-                stage.set_hunt(stage.hunt.learning(trial.reading))
+                stage.learn(trial)
                 raise Disagrees(bad)
     if stage.verdicts()[bad] == "bad":
         return None
@@ -91,10 +91,6 @@ def _settle_bad_end(stage: Stage, good: int | None, bad: int) -> Finding | None:
         finding = no_answer(stage, good, bad, "inconclusive", f"{name} cannot be tested: {judgement.reason}", trial)
         advice = "Remove that obstacle, or name another --bad or --python."
     return finding.adding("try", advice)
-
-
-def _learn(stage: Stage, bad: int) -> None:
-    stage.set_hunt(stage.hunt.learning(stage.seen[bad][0].reading))
 
 
 def _try_own_date(stage: Stage, position: int) -> Trial:

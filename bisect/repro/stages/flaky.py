@@ -175,7 +175,7 @@ def _between(repeats: Repeats, good: int, bad: int) -> Finding:
             repeats.run([position])
     while True:
         for trial in stage.seen[bad]:  # A race fails in several ways, and all of the bad end's count.
-            stage.set_hunt(stage.hunt.learning(trial.reading))
+            stage.learn(trial)
         seen = repeats.observations(way)
         limits = replace(budget.limits, trials=0) if repeats.is_spent else budget.limits
         move = flaky.step(len(way), seen, limits, width=_width(repeats), closed=closed)

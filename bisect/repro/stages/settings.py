@@ -35,7 +35,7 @@ def search_setting(request: Request, trials: Trials) -> Finding:
     good, bad = values.good, values.bad
     locks.keep_those_of(stage, bad)
     if good is None and bad == 0 and stage.judge(first := stage.observe(bad)).verdict == "bad":
-        stage.set_hunt(stage.hunt.learning(first.reading))
+        stage.learn(first)
         good = _walk_up(stage)
         if good is None:
             headline = f"No value of {key} up to {values.labels[-1]} passes, so that setting does not explain it"

@@ -156,6 +156,17 @@ class Stage:
                 self.trials.report(trial, self.judge(trial))
         return changed
 
+    def learn(self, trial: Trial) -> None:
+        """Hunts the way in which this trial of the bad end failed too. A lock given up for that way stands again."""
+        if not self.set_hunt(self.hunt.learning(trial.reading)):
+            return
+        for position, given_up in self.first_locks.items():
+            hunted = next((one for one in given_up if self.judge(one).verdict == "bad"), None)
+            if hunted and position in self.seen and self.judge(self.standing(position)).verdict == "skip":
+                given_up.remove(hunted)
+                given_up += self.seen[position]
+                self.seen[position] = [hunted]
+
     def tally(self, position: int) -> Counter[Verdict]:
         return Counter(self.judge(trial).verdict for trial in self.seen.get(position, ()))
 

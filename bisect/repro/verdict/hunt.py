@@ -70,6 +70,11 @@ class Hunt:
         tests = [failure.test or "" for failure in self.failures]
         return tuple(sorted(set(tests))) if not self.whole_suite and all("::" in test for test in tests) else ()
 
+    @property
+    def races(self) -> bool:
+        """Whether the script, or one test, has been seen to fail in several ways."""
+        return len({failure.test for failure in self.failures}) < len(self.failures)
+
     def judge(self, reading: Reading) -> Judgement:
         if reading.skip:
             return Judgement("skip", reading.skip)
