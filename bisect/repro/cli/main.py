@@ -24,6 +24,10 @@ _HELP = """Usage: repro COMMAND [OPTIONS]
 Commands:
 {commands}
 
+Options:
+  --version   Show the version.
+  -h, --help  Show this message.
+
 `repro COMMAND --help` lists a command's options. To see it work:
 
   repro bisect scenarios/gpt2_gloo.yaml"""
