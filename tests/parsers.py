@@ -25,6 +25,7 @@ from repro.envs.lockfiles.state import Selection
 from repro.errors import BadInput
 from repro.explain.hunks import hunks_in
 from repro.journal.reading import StoredJournal
+from repro.journal.reproducer import MANIFEST, Reproducer
 from repro.reports import markup
 from repro.reports.public import public
 from repro.runners.dask.scheduler import client_options
@@ -35,7 +36,6 @@ from repro.scenario import values
 from repro.scenario.model import Metric
 from repro.scenario.reader import parse_scenario
 from repro.scenario.text import decode
-from repro.stages.reproducer import MANIFEST, Reproducer
 from repro.verdict.fingerprint import mentions, same_wording
 from repro.verdict.metrics import number_in
 from repro.verdict.tracebacks import root_cause

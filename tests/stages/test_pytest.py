@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.chains.bump.project import IN_ORDER, publish_pytest
 from tests.command_line import OWN_PYTHON
-from tests.stages.bump.project import IN_ORDER, publish_pytest
 
 SUITE = """
 import os

@@ -57,8 +57,8 @@ def command(
     """
     from repro.cli.running import answer, open_trials
     from repro.cli.scenarios import ScenarioFlags, request_from, scenario_from
+    from repro.engine.trials import Options
     from repro.stages.bisect import bisect
-    from repro.stages.trials import Options
 
     flags = ScenarioFlags(script, context.obj.command, python, requirements, timeout, env, network, settings)
     scenario = scenario_from(scenario_file, flags)

@@ -64,14 +64,14 @@ def command(
     import os
     from dataclasses import replace
 
+    from repro.chains.bump.chain import bump
+    from repro.chains.bump.request import BumpRequest
     from repro.cli.running import answer, open_trials
     from repro.cli.scenarios import ScenarioFlags, scenario_from
+    from repro.engine.trials import Options
     from repro.envs.lockfiles.state import Selection
     from repro.reports import bump as report
     from repro.scenario.values import parse_requirement
-    from repro.stages.bump.chain import bump
-    from repro.stages.bump.request import BumpRequest
-    from repro.stages.trials import Options
 
     deadline = _deadline(time_budget)
     if directory:

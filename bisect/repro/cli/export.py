@@ -23,10 +23,10 @@ def command(
 
     from repro.errors import BadInput
     from repro.journal.reading import open_journal
+    from repro.journal.reproducer import MANIFEST
     from repro.reports.export.folder import export
     from repro.reports.public import public
     from repro.reports.stored import StoredRun, label_of
-    from repro.stages.reproducer import MANIFEST
 
     if name and not name[0].isdigit() and not Path(name).is_file():
         raise BadInput(f"There is no run named {name}.", f"To write the last run there:  repro export -o {name}")

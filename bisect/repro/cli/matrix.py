@@ -45,10 +45,10 @@ def command(
     """Run scenarios across versions, settings and image rows, and print a grid."""
     from repro.cli.running import answer, open_trials
     from repro.cli.scenarios import ScenarioFlags, scenario_from
+    from repro.engine.trials import Options
     from repro.reports import grid
     from repro.stages.cells import plan
     from repro.stages.matrix import run_matrix
-    from repro.stages.trials import Options
 
     if junit and (junit.is_dir() or not junit.absolute().parent.is_dir()):
         raise BadInput(f"--junit cannot write {junit}.", "Name a file in a folder that exists.")

@@ -17,9 +17,9 @@ def command(
 ) -> None:
     """Run both sides of a reproducer. Exits with 0 if the good one passes and the bad one fails as recorded."""
     from repro.cli.running import answer, open_trials
+    from repro.engine.trials import Options
+    from repro.journal.reproducer import Reproducer
     from repro.stages.replay import replay
-    from repro.stages.reproducer import Reproducer
-    from repro.stages.trials import Options
 
     reproducer = Reproducer.open(folder)
     scenarios = [reproducer.scenario(name) for name in reproducer.manifest.sides]

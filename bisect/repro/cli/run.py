@@ -33,8 +33,8 @@ def command(
     """Run a scenario, a script or a command once. The status is 0 for a pass, 1 for a failure, 125 for a skip."""
     from repro.cli.running import answer, open_trials
     from repro.cli.scenarios import ScenarioFlags, request_from, scenario_from
+    from repro.engine.trials import Options
     from repro.stages.run import run
-    from repro.stages.trials import Options
 
     flags = ScenarioFlags(script, context.obj.command, python, requirements, timeout, env, network, settings)
     scenario = scenario_from(scenario_file, flags)

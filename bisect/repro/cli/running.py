@@ -10,6 +10,7 @@ import typer
 from repro import progress
 from repro.cli.dispatch import Invocation
 from repro.cli.progress import shown_progress
+from repro.engine.trials import Options, Trials
 from repro.errors import BadInput, nearest_choice
 from repro.journal.result import Command, Result
 from repro.journal.writing import Journal
@@ -17,7 +18,6 @@ from repro.reports import json, terminal
 from repro.runners.choice import RunnerName, open_runner
 from repro.runners.upkeep import upkeep
 from repro.scenario.model import Scenario
-from repro.stages.trials import Options, Trials
 
 
 @contextmanager

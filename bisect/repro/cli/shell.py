@@ -34,13 +34,13 @@ def command(
     from repro.axes.axis import Setup
     from repro.cli.running import open_trials
     from repro.cli.scenarios import ScenarioFlags, request_from, scenario_from
+    from repro.engine.trials import Options
     from repro.runners.docker.rows import load_rows, rows_named
     from repro.runners.inputs import inputs_of
     from repro.runners.job import Job
     from repro.runners.project import project_of
     from repro.runners.shell import open_shell
     from repro.stages.run import setup_at
-    from repro.stages.trials import Options
 
     if row and (package or at or python or requirements):
         raise BadInput("A row fixes the Python and every package.", "Leave out --row, or the flags that choose them.")

@@ -8,11 +8,11 @@ from packaging.utils import canonicalize_name
 from repro.axes.axis import Setup
 from repro.axes.points import is_release, release_at
 from repro.axes.pythons import python_for
+from repro.engine.trials import Trials
 from repro.envs.anchor import Anchor, Candidate
 from repro.envs.lock import Target
 from repro.envs.releases import Release
 from repro.scenario.model import Scenario, requirement_name
-from repro.stages.trials import Trials
 
 
 def requirements_beside(scenario: Scenario, subject: str | None) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from repro.axes.points import is_release, parse_date
+from repro.engine.trials import Trials
 from repro.errors import BadInput
 from repro.journal.result import Evidence, NextStep, Result
 from repro.stages.companions import follow_companions
@@ -14,7 +15,6 @@ from repro.stages.releases import search_fix, search_releases
 from repro.stages.request import Request
 from repro.stages.run import only_in_repository
 from repro.stages.sides import other_side, other_side_step
-from repro.stages.trials import Trials
 
 
 def bisect(request: Request, trials: Trials) -> Result:

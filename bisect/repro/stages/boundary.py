@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from repro.axes.axis import Setup
+from repro.engine.trials import Trial
 from repro.envs.lock import Lock
 from repro.errors import Untestable
 from repro.stages.ends import companion_finding
 from repro.stages.finding import Finding
 from repro.stages.stage import Stage
-from repro.stages.trials import Trial
 
 
 def cross_check(finding: Finding, good_end: int, bad_end: int) -> Finding:

@@ -9,6 +9,7 @@ from repro.axes.history import origins
 from repro.axes.history.addresses import Site, site_of
 from repro.axes.history.log import Commit, message_of, patch
 from repro.axes.history.mirror import Mirror
+from repro.engine.trials import Trials
 from repro.errors import BadInput, Untestable
 from repro.explain.hunks import Clues, hunks_in, telling
 from repro.journal.result import CommitFacts, Evidence, Hunk
@@ -18,7 +19,6 @@ from repro.stages.commit_lines import Searched
 from repro.stages.explaining import changes_of
 from repro.stages.finding import Finding
 from repro.stages.repositories import repository_of
-from repro.stages.trials import Trials
 
 
 def described(searched: Searched, trials: Trials) -> Finding:

@@ -8,13 +8,13 @@ from repro.axes.history import ranges
 from repro.axes.history.layout import Layouts, Scope
 from repro.axes.history.log import Commit, commit_at, commits, is_ancestor
 from repro.axes.history.releases import Match
+from repro.engine.trials import Trials
 from repro.envs.anchor import Anchor
 from repro.runners.job import Start
 from repro.scenario.model import Scenario
 from repro.stages.finding import Finding, no_answer
 from repro.stages.search import search
 from repro.stages.stage import Stage
-from repro.stages.trials import Trials
 from repro.verdict.hunt import Hunt
 
 _STEPS_BACK = (8, 32, 128, 512, 2048)

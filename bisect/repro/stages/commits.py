@@ -15,6 +15,7 @@ from repro.axes.history.mirror import Mirror
 from repro.axes.history.releases import Match, matched, tagged
 from repro.axes.points import is_release, release_at
 from repro.axes.pythons import python_for
+from repro.engine.trials import Spot, Trials
 from repro.envs import index, interpreters
 from repro.envs.anchor import Anchor, Candidate
 from repro.envs.layers import layer_of
@@ -31,7 +32,6 @@ from repro.stages.finding import Finding
 from repro.stages.holding import hold_tests
 from repro.stages.repositories import commit_named, mirror_for, mirror_named_by
 from repro.stages.request import Request
-from repro.stages.trials import Spot, Trials
 
 
 def search_commits(request: Request, trials: Trials, releases: Finding) -> list[Finding]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from repro import progress
 from repro.axes.releases import ReleaseAxis
+from repro.engine.trials import Spot, Trials
 from repro.envs import index
 from repro.envs.agreement import mixed, needs_between
 from repro.envs.anchor import Anchor
@@ -16,7 +17,6 @@ from repro.stages.finding import Finding
 from repro.stages.releases import pinned
 from repro.stages.search import search
 from repro.stages.stage import Stage
-from repro.stages.trials import Spot, Trials
 
 # A companion's own boundary may point to a further one.
 _DEEPEST = 3

@@ -4,11 +4,11 @@ import math
 from functools import partial
 
 from repro import progress
+from repro.engine.trials import Trial
 from repro.runners.job import Start
 from repro.search.positions import Verdict
 from repro.stages.ends import Disagrees
 from repro.stages.stage import Stage
-from repro.stages.trials import Trial
 
 PASSES = 5
 # Slower trials get fewer repeats: above so many seconds, so many passes.

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from repro.axes.dates import DateAxis, floating
 from repro.axes.points import parse_date
+from repro.engine.trials import Trials
 from repro.envs import index
 from repro.errors import BadInput, Untestable
 from repro.journal.result import StageSummary
@@ -13,7 +14,6 @@ from repro.stages.finding import Finding
 from repro.stages.request import Request
 from repro.stages.search import search
 from repro.stages.stage import Stage
-from repro.stages.trials import Trials
 from repro.verdict.hunt import Hunt
 
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 from functools import partial
 
 from repro import progress
+from repro.engine.trials import Trial
 from repro.errors import BadInput
 from repro.journal.result import Evidence
 from repro.search.positions import next_in_walk
 from repro.stages.finding import Finding, no_answer
 from repro.stages.stage import Stage
-from repro.stages.trials import Trial
 
 _RETRIES_OF_A_PASSING_BAD_END = 2
 

@@ -3,11 +3,11 @@
 from contextlib import suppress
 from functools import partial
 
+from repro.engine.trials import OutOfTime, Trial, Trials
 from repro.explain.changes import Snapshot, model_changes, package_changes, ranked, snapshots_in
 from repro.explain.environment import diagnosis_rows
 from repro.journal.result import Change, Evidence, StageSummary
 from repro.stages.finding import Finding
-from repro.stages.trials import OutOfTime, Trial, Trials
 from repro.verdict.tracebacks import plain_text
 from repro.verdict.trouble import NETWORK_ADVICE
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from repro.axes.axis import Setup
+from repro.engine.trials import Spot, Trial
 from repro.journal.result import CommitFacts, Culprit, Evidence, Find, NextStep, SearchStatus, StageSummary
 from repro.search.positions import Flip, flips
 from repro.stages.stage import Stage
-from repro.stages.trials import Spot, Trial
 from repro.verdict.failure import Failure
 from repro.verdict.hunt import Hunt, Judgement
 

@@ -8,6 +8,7 @@ from functools import partial
 
 from repro import progress
 from repro.axes.axis import Setup
+from repro.engine.trials import OutOfTime, Spot, Trial
 from repro.errors import Untestable
 from repro.journal.result import SearchStatus
 from repro.search import flaky
@@ -17,7 +18,6 @@ from repro.stages.ends import BrokenToday, settle_ends
 from repro.stages.finding import Finding, answer, no_answer, plural
 from repro.stages.repeats import Repeats
 from repro.stages.stage import Stage
-from repro.stages.trials import OutOfTime, Spot, Trial
 from repro.stages.weighing import checked, without_rows
 from repro.verdict.hunt import Judgement
 

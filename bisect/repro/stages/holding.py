@@ -9,13 +9,13 @@ from repro import progress
 from repro.axes.history import refs
 from repro.axes.history.mirror import Mirror
 from repro.axes.history.tree import EXECUTABLE, LINK, SUBMODULE, Entry, Tree
+from repro.engine.trials import Trials
 from repro.envs import cache
 from repro.errors import BadInput, nearest_choice
 from repro.runners.project import project_of
 from repro.scenario.model import Scenario
 from repro.stages.repositories import commit_named, mirror_for
 from repro.stages.request import Request
-from repro.stages.trials import Trials
 
 _TEST_FOLDERS = ("tests", "test", "testing", "unit_tests", "unittests")
 _PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "setup.cfg", "tox.ini")

@@ -9,6 +9,7 @@ from dataclasses import replace
 from repro import progress
 from repro.axes.axis import Setup
 from repro.axes.points import is_release, release_at
+from repro.engine.trials import Spot, Trial, Trials
 from repro.envs import index
 from repro.envs.anchor import Anchor, Candidate
 from repro.errors import BadInput, Untestable
@@ -20,7 +21,6 @@ from repro.stages.cells import ROW, SCENARIO, Planned, is_package
 from repro.stages.explaining import diagnosis_of
 from repro.stages.request import Request
 from repro.stages.run import STATUS, hunt_for, judged, setup_at
-from repro.stages.trials import Spot, Trial, Trials
 from repro.verdict.failure import Failure
 from repro.verdict.hunt import Judgement
 

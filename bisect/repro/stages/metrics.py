@@ -9,6 +9,7 @@ from typing import Any
 
 from repro import progress
 from repro.axes.axis import Setup
+from repro.engine.trials import OutOfTime, Spot, Trial
 from repro.envs import cache
 from repro.errors import BadInput
 from repro.journal.result import SearchStatus
@@ -20,7 +21,6 @@ from repro.search.sampling import Reading, Spent
 from repro.stages.finding import Finding, answer, no_answer, plural
 from repro.stages.repeats import Budget
 from repro.stages.stage import Stage
-from repro.stages.trials import OutOfTime, Spot, Trial
 from repro.stages.weighing import checked, without_rows
 from repro.verdict.failure import Failure
 from repro.verdict.hunt import Judgement

@@ -8,12 +8,12 @@ from contextlib import suppress
 from functools import partial
 
 from repro import progress
+from repro.engine.trials import Trial
 from repro.errors import Untestable
 from repro.runners.job import Cancelled
 from repro.search.positions import Flip, Verdict, flips, next_position
 from repro.stages.finding import plural
 from repro.stages.stage import Stage
-from repro.stages.trials import Trial
 
 # The runs of the confirmation that are still to come when the search ends.
 _CONFIRMING_RUNS = 4

@@ -8,6 +8,7 @@ from packaging.version import Version
 from repro import progress
 from repro.axes.points import release_at
 from repro.axes.releases import ReleaseAxis
+from repro.engine.trials import Trials
 from repro.envs.anchor import Candidate
 from repro.envs.index import known_releases, releases
 from repro.errors import BadInput
@@ -17,7 +18,6 @@ from repro.stages.finding import Finding, no_answer
 from repro.stages.request import Request
 from repro.stages.search import search
 from repro.stages.stage import Stage
-from repro.stages.trials import Trials
 
 
 def search_releases(request: Request, trials: Trials, trust_neighbours: bool = False) -> Finding:

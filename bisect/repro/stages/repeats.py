@@ -8,10 +8,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
+from repro.engine.trials import Options, Trial
 from repro.errors import Untestable
 from repro.search.flaky import Limits, Observation
 from repro.stages.stage import Stage
-from repro.stages.trials import Options, Trial
 
 _FAILED = {"good": False, "bad": True, "skip": None}
 

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from repro.axes.axis import Setup
+from repro.engine.trials import Spot, Trial, Trials
 from repro.envs.lock import Lock
+from repro.journal.reproducer import Manifest, Reproducer, SideName
 from repro.journal.result import Evidence, Result, RunStatus
 from repro.scenario.model import Metric
 from repro.stages.explaining import output_of
-from repro.stages.reproducer import Manifest, Reproducer, SideName
-from repro.stages.trials import Spot, Trial, Trials
 from repro.verdict.hunt import Hunt, Judgement
 from repro.verdict.metrics import Measured, MetricHunt, is_timed
 

@@ -8,6 +8,7 @@ from repro.axes.history.layout import PROJECT_FILES, names_project
 from repro.axes.history.mirror import Clone, Mirror
 from repro.axes.history.plumbing import GitFailed
 from repro.axes.points import release_at
+from repro.engine.trials import Trials
 from repro.envs.anchor import Candidate
 from repro.envs.layers import layer_of
 from repro.envs.lock import Pin, Target
@@ -15,7 +16,6 @@ from repro.envs.metadata import Distribution
 from repro.errors import BadInput, Untestable
 from repro.stages.anchoring import target_for
 from repro.stages.request import Request
-from repro.stages.trials import Trials
 
 
 def mirror_for(request: Request, trials: Trials) -> Mirror:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from repro.axes.axis import Setup
 from repro.axes.points import is_release, parse_date, release_at
+from repro.engine.trials import Spot, Trial, Trials
 from repro.envs.anchor import Attempt, Candidate
 from repro.envs.index import known_releases
 from repro.errors import BadInput, Untestable
@@ -12,7 +13,6 @@ from repro.scenario.model import Scenario, requirement_name
 from repro.stages.anchoring import anchor_for, standing_setup, target_for
 from repro.stages.explaining import diagnosis_of, output_of
 from repro.stages.request import Request
-from repro.stages.trials import Spot, Trial, Trials
 from repro.verdict.hunt import Hunt, Judgement
 
 STATUS: dict[str, RunStatus] = {"good": "passed", "bad": "failed", "skip": "skipped"}

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from repro import progress
+from repro.engine.trials import OutOfTime
 from repro.search.positions import flips
 from repro.stages import confirming
 from repro.stages.boundary import cross_check
@@ -11,7 +12,6 @@ from repro.stages.ends import BrokenToday, Disagrees, settle_ends
 from repro.stages.finding import Finding, answer, no_answer, summary_of
 from repro.stages.narrowing import narrow, prepare_first
 from repro.stages.stage import Stage
-from repro.stages.trials import OutOfTime
 
 _MOST_ROUNDS = 6
 

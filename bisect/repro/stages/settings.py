@@ -6,6 +6,7 @@ from dataclasses import replace
 from repro import progress
 from repro.axes.axis import Setup
 from repro.axes.settings import SettingAxis, setting_values
+from repro.engine.trials import Trial, Trials
 from repro.envs import torch_index
 from repro.envs.anchor import Anchor
 from repro.envs.lock import Lock
@@ -21,7 +22,6 @@ from repro.stages.finding import Finding, no_answer
 from repro.stages.request import Request
 from repro.stages.search import search
 from repro.stages.stage import Stage
-from repro.stages.trials import Trial, Trials
 from repro.verdict.hunt import Judgement
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from repro import progress
 from repro.axes.releases import ReleaseAxis
+from repro.engine.trials import Trials
 from repro.envs import index
 from repro.envs.anchor import Anchor, Candidate
 from repro.envs.lock import Lock
@@ -16,7 +17,6 @@ from repro.stages.releases import first_fix, pinned
 from repro.stages.request import Request
 from repro.stages.search import search
 from repro.stages.stage import Stage
-from repro.stages.trials import Trials
 
 _OTHER = {"transformers": "torch", "torch": "transformers"}
 

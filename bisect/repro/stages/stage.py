@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from repro import progress
 from repro.axes.axis import Axis, Setup
+from repro.engine.trials import OutOfTime, Spot, Trial, Trials
 from repro.envs.anchor import Attempt
 from repro.errors import ReproError, Untestable
 from repro.runners.job import Cancelled, Start
 from repro.scenario.model import Scenario
 from repro.search.positions import Verdict
-from repro.stages.trials import OutOfTime, Spot, Trial, Trials
 from repro.verdict.hunt import Hunt, Judgement
 
 _OLD_TOOLS = ("'pkg_resources'", "'setuptools'", "'distutils'")

@@ -14,6 +14,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from repro.errors import BadInput
+from repro.journal.reproducer import MANIFEST, Manifest, SideName
 from repro.reports import markup
 from repro.reports.export.locks import is_built_here, lock_text, pack_layer
 from repro.reports.export.needed import needed_files
@@ -23,7 +24,6 @@ from repro.reports.stored import StoredRun, label_of, scenario_yaml
 from repro.runners.place import PAYLOAD
 from repro.runners.project import Project, project_of
 from repro.secrets import redact
-from repro.stages.reproducer import MANIFEST, Manifest, SideName
 from repro.verdict.failure import Failure, failures_of
 
 _MOST_BYTES = 100 << 20

@@ -9,13 +9,13 @@ from typing import Any
 from repro.envs.lock import Lock
 from repro.errors import BadInput
 from repro.journal.records import TrialRecord
+from repro.journal.reproducer import Side
 from repro.reports.export.locks import is_built_here
 from repro.reports.stored import StoredRun, label_of
 from repro.scenario.model import Scenario
 from repro.scenario.reader import validate
 from repro.scenario.values import size_label
 from repro.secrets import HIDDEN
-from repro.stages.reproducer import Side
 
 
 @dataclass(frozen=True)

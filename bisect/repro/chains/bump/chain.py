@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
+from repro.chains.bump.answer import Dossier, result_of
+from repro.chains.bump.culprits import Inquiry
+from repro.chains.bump.hunt import BumpHunt, changed_while_red, exceptions_only_in, never_started
+from repro.chains.bump.isolating import Isolation
+from repro.chains.bump.locks import Locks, locks_of
+from repro.chains.bump.request import BumpRequest
+from repro.chains.bump.suite import Suite
+from repro.engine.trials import OutOfTime, Trial, Trials
 from repro.envs.lock import Lock
 from repro.journal.bump import Bump
 from repro.journal.result import Result
-from repro.stages.bump.answer import Dossier, result_of
-from repro.stages.bump.culprits import Inquiry
-from repro.stages.bump.hunt import BumpHunt, changed_while_red, exceptions_only_in, never_started
-from repro.stages.bump.isolating import Isolation
-from repro.stages.bump.locks import Locks, locks_of
-from repro.stages.bump.request import BumpRequest
-from repro.stages.bump.suite import Suite
-from repro.stages.trials import OutOfTime, Trial, Trials
 
 _SET_UP = "Give what it needs with --group, --extra, --with, --env, --network or --timeout."
 _CURE_THE_OLD = (

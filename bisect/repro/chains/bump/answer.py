@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from repro.chains.bump.culprits import Blame, Inquiry
+from repro.chains.bump.isolating import Isolation
+from repro.chains.bump.request import BumpRequest
+from repro.chains.bump.suite import Suite
+from repro.engine.trials import Trial, Trials
 from repro.envs.lock import Move, Pin
 from repro.explain.changes import grouped
 from repro.journal import bump as record
 from repro.journal.result import Change, Culprit, Result, StageSummary
 from repro.search.subsets import Changes
-from repro.stages.bump.culprits import Blame, Inquiry
-from repro.stages.bump.isolating import Isolation
-from repro.stages.bump.request import BumpRequest
-from repro.stages.bump.suite import Suite
 from repro.stages.explaining import changes_of, output_of
-from repro.stages.trials import Trial, Trials
 
 Moves = dict[str, Move]
 _WEAK = "The match is weak: there is no traceback, only an exit status and a last line."

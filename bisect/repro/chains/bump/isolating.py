@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from repro import progress
+from repro.chains.bump.suite import Suite
+from repro.engine.trials import Trial
 from repro.envs.agreement import needs_between
 from repro.search.subsets import Cause, Changes, Try, next_step
-from repro.stages.bump.suite import Suite
-from repro.stages.trials import Trial
 from repro.verdict.hunt import Hunt
 
 

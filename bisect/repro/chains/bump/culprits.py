@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from repro.axes.releases import ReleaseAxis
+from repro.chains.bump.isolating import Isolated
+from repro.chains.bump.moving import LockedAnchor
+from repro.chains.bump.request import BumpRequest
 from repro.envs import index
 from repro.envs.agreement import needs_between
 from repro.envs.lock import Pin
@@ -11,9 +14,6 @@ from repro.envs.releases import Release
 from repro.errors import ReproError
 from repro.search.subsets import Changes
 from repro.stages.anchoring import wants_no_gpu
-from repro.stages.bump.isolating import Isolated
-from repro.stages.bump.moving import LockedAnchor
-from repro.stages.bump.request import BumpRequest
 from repro.stages.companions import follow_companions
 from repro.stages.confirming import PASSES
 from repro.stages.finding import Finding

@@ -1,7 +1,7 @@
 import pytest
 
+from tests.chains.bump.project import BROKEN, bump, culprits, held
 from tests.repositories import Repository, project
-from tests.stages.bump.project import BROKEN, bump, culprits, held
 
 
 def test_one_culprit_among_forty_changes_is_isolated_in_at_most_ten_trials(repro, index):

@@ -4,12 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from repro.axes.axis import Setup
+from repro.chains.bump.hunt import BumpHunt
+from repro.engine.trials import Spot, Trial, Trials
 from repro.envs.agreement import mixed
 from repro.envs.lock import Lock
 from repro.scenario.model import Scenario
 from repro.search.subsets import Changes
-from repro.stages.bump.hunt import BumpHunt
-from repro.stages.trials import Spot, Trial, Trials
 from repro.verdict.hunt import Hunt
 
 _MOST_NAMED = 3

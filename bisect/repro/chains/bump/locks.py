@@ -10,6 +10,10 @@ from urllib.parse import urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 
 from repro import progress
+from repro.chains.bump import sources
+from repro.chains.bump.pythons import python_of
+from repro.chains.bump.request import BumpRequest
+from repro.engine.trials import Trials
 from repro.envs import cache, index, torch_index
 from repro.envs.index_settings import index_settings
 from repro.envs.layers import target_options
@@ -21,10 +25,6 @@ from repro.envs.uv import UvFailed, run_uv
 from repro.errors import BadInput, Untestable, nearest_choice
 from repro.scenario.model import Scenario, requirement_name
 from repro.stages.anchoring import requirements_beside, wants_no_gpu
-from repro.stages.bump import sources
-from repro.stages.bump.pythons import python_of
-from repro.stages.bump.request import BumpRequest
-from repro.stages.trials import Trials
 
 
 @dataclass(frozen=True)

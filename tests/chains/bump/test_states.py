@@ -1,10 +1,10 @@
 import pytest
 
+from tests.chains.bump.project import BROKEN, bump, culprits, held, publish_pytest
 from tests.command_line import OWN_PYTHON
 from tests.loopback_index import sdist_bytes, wheel_files
 from tests.pull_request import open_pull_request
 from tests.repositories import Repository
-from tests.stages.bump.project import BROKEN, bump, culprits, held, publish_pytest
 
 BACKEND = """
 import pathlib, zipfile

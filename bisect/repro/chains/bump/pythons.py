@@ -3,14 +3,14 @@
 from functools import partial
 
 from repro.axes.pythons import python_for
+from repro.chains.bump.request import BumpRequest
+from repro.engine.trials import Trials
 from repro.envs import index, interpreters
 from repro.envs.lock import Target
 from repro.envs.lockfiles.formats import python_named, pythons_allowed, read_side
 from repro.envs.releases import MINORS
 from repro.errors import BadInput
 from repro.scenario.model import Scenario
-from repro.stages.bump.request import BumpRequest
-from repro.stages.trials import Trials
 
 # Markers need some Python before one is chosen. Few pins depend on which.
 _ANY_PYTHON = "3.11.99"

@@ -5,7 +5,7 @@ import shlex
 import pytest
 from uv import find_uv_bin
 
-from tests.stages.bump.project import BROKEN, IN_ORDER, bump, culprits, publish_pytest
+from tests.chains.bump.project import BROKEN, IN_ORDER, bump, culprits, publish_pytest
 
 PYTEST = ("--with", "pytest", "--", "pytest", "-q")
 FOUND = [("lib", "1.0", "1.1", 1)]

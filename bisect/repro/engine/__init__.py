@@ -1,0 +1,1 @@
+"""The rules of a search, each once, for any axis."""
