@@ -21,3 +21,5 @@ class BumpRequest:
     commits: bool = False
     repositories: Mapping[str, str] = field(default_factory=dict)
     """By package. The one under "" is for a culprit that has none."""
+    write: bool = False
+    """Whether the part of the bump that was seen to pass goes into the project's files."""
