@@ -1,0 +1,8 @@
+name: check.py
+script: project/check.py
+python: '@MINOR@'
+project: project
+bisect:
+  package: demo
+  good: '1.2'
+  bad: '1.3'

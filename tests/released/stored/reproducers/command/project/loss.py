@@ -1,0 +1,3 @@
+import demo
+
+print("loss:", demo.LOSS)

@@ -1,0 +1,3 @@
+script: check.py
+python: "@MINOR@"
+packages: demo==1.0
