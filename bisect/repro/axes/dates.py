@@ -1,13 +1,12 @@
 """The moments at which a scenario's lock changes, between two dates."""
 
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from repro.axes.axis import Axis, Setup
-from repro.envs import index, torch_index
+from repro.envs import index, scope, torch_index
 from repro.envs.anchor import Attempt
 from repro.envs.lock import Lock, Move, Target
 from repro.envs.metadata import applies
@@ -42,7 +41,7 @@ class DateAxis(Axis):
         """Each end is its label and its moment. Raises Untestable if one cannot be resolved."""
         self.scenario = scenario
         self.target = target
-        with ThreadPoolExecutor(8) as pool:
+        with scope.Pool(8) as pool:
             old, new = pool.map(lambda end: lock_on(scenario, target, end[1]), (first, last))
             uploads = {moment for moments in pool.map(self._uploads, old.moves_to(new)) for moment in moments}
         between = sorted(moment for moment in uploads if first[1] < moment < last[1])

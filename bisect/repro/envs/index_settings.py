@@ -5,7 +5,9 @@ import functools
 import os
 import sys
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,12 +38,32 @@ class IndexSettings:
         return digest([redact(url) for url in (*self.indexes, *self.find_links)], self.merged)
 
 
+@dataclass(frozen=True)
+class _Added:
+    indexes: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
+
+
+_added: ContextVar[_Added | None] = ContextVar("added", default=None)
+
+
+@contextmanager
+def also_using(indexes: Iterable[str] = (), links: Iterable[str] = ()) -> Iterator[None]:
+    """Adds a project's indexes and links, for this context alone. Its indexes rank after those of UV_INDEX."""
+    outer = _added.get() or _Added()
+    token = _added.set(_Added((*outer.indexes, *indexes), (*outer.links, *links)))
+    try:
+        yield
+    finally:
+        _added.reset(token)
+
+
 def index_settings() -> IndexSettings:
-    return _read(os.getcwd(), tuple(os.environb.items()))
+    return _read(os.getcwd(), tuple(os.environb.items()), _added.get() or _Added())
 
 
-@functools.lru_cache(maxsize=1)
-def _read(_folder: str, _variables: object) -> IndexSettings:
+@functools.lru_cache(maxsize=8)
+def _read(_folder: str, _variables: object, added: _Added) -> IndexSettings:
     uv, pip, variable = _uv_files(), _pip_settings(), os.environ.get
     declared = [entry for entry in uv.get("index", []) if isinstance(entry, dict) and not entry.get("explicit")]
     named = [(entry.get("default"), _with_login(f"{entry.get('name', '')}={entry.get('url')}")) for entry in declared]
@@ -53,7 +75,9 @@ def _read(_folder: str, _variables: object) -> IndexSettings:
         PYPI,
     )
     uv_extras = [
-        *f"{variable('UV_INDEX', '')} {variable('UV_EXTRA_INDEX_URL', '')}".split(),
+        *variable("UV_INDEX", "").split(),
+        *added.indexes,
+        *variable("UV_EXTRA_INDEX_URL", "").split(),
         *(url for is_default, url in named if not is_default),
         *uv.get("extra-index-url", []),
     ]
@@ -66,7 +90,7 @@ def _read(_folder: str, _variables: object) -> IndexSettings:
     system = (variable("UV_SYSTEM_CERTS"), variable("UV_NATIVE_TLS"), uv.get("system-certs"), uv.get("native-tls"))
     return IndexSettings(
         indexes=() if no_index else _usable([_with_login(url) for url in (*uv_extras, *pip_extras, default)]),
-        find_links=_usable(links),
+        find_links=_usable([*links, *added.links]),
         merged=str(strategy).startswith("unsafe") if strategy else bool(pip_extras),
         certificates=next((path for path in bundles if path and os.path.isfile(path)), None),
         client_certificate=variable("SSL_CLIENT_CERT") or pip.get("client-cert"),

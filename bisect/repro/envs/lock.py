@@ -15,6 +15,8 @@ class Target:
     """The full version, such as 3.10.13."""
     platform: str
     """The system and the processor, as uv spells them: x86_64-manylinux_2_36, aarch64-apple-darwin."""
+    image: str | None = None
+    """The image in which its sources are built. None stands for this machine."""
 
     @property
     def minor(self) -> str:
@@ -41,6 +43,11 @@ class Pin:
 
     def __str__(self) -> str:
         return f"{self.name} @ {self.url}" if self.url else f"{self.name}=={self.version}"
+
+    @property
+    def release(self) -> str:
+        """Its version, without the label of a build from PyTorch's index, such as +cpu or +cu118."""
+        return self.version.partition("+")[0] if self.index else self.version
 
     @property
     def identity(self) -> tuple[str, str, str | None]:

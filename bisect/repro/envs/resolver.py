@@ -12,11 +12,12 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from repro.envs import cache, index
+from repro.envs.builds import run_build
 from repro.envs.index_settings import index_settings
-from repro.envs.layers import oldest_tools, target_options
+from repro.envs.layers import oldest_tools
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.releases import Release
-from repro.envs.uv import UvFailed, run_uv
+from repro.envs.uv import UvFailed
 from repro.errors import MachineTrouble, Untestable
 from repro.secrets import redact
 
@@ -172,7 +173,6 @@ def _first_wheel_after(name: str, target: Target, as_of: datetime | None) -> dat
 
 def _compile(resolution: Resolution, leeway: _Leeway) -> list[Pin]:
     command = ["pip", "compile", "-", "--quiet", "--generate-hashes", "--no-header", "--annotation-style", "line"]
-    command += target_options(resolution.target)
     command += oldest_tools() if leeway.oldest_tools else []
     if not leeway.all_built:
         command += ["--only-binary", ":all:", *(f"--no-binary={name}" for name in sorted(leeway.built))]
@@ -193,7 +193,7 @@ def _compile(resolution: Resolution, leeway: _Leeway) -> list[Pin]:
             path = Path(folder, f"{option[2:]}.txt")
             path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
             command += [option, str(path)]
-        run_uv(command, stdin="\n".join(resolution.requirements))
+        run_build(resolution.target, command, stdin="\n".join(resolution.requirements))
         return _parse(Path(folder, "output-file.txt").read_text(encoding="utf-8"))
 
 

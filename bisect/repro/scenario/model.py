@@ -137,8 +137,8 @@ class Scenario(Workload):
     """A container's memory limit."""
     cpus: float | None = Field(None, gt=0, allow_inf_nan=False)
     """A container's CPU limit."""
-    gpus: int | None = Field(None, ge=0)
-    """The GPUs that a trial needs. By default one per rank on CUDA, and otherwise none."""
+    gpus: Annotated[int, Field(ge=0)] | Literal["all"] | None = None
+    """The GPUs that a trial gets: all, none or a number. By default all for your code, and what a `model` needs."""
     network: bool | None = None
     """Whether a trial has the network. By default a container has none."""
     hub: Annotated[tuple[HubFiles, ...], one_or_many] = ()
@@ -167,6 +167,18 @@ class Scenario(Workload):
             return {"type": match[1], "message": match[2] or None}
         return {"message": text}
 
+    @field_validator(
+        "gpus", mode="before", json_schema_input_type=Annotated[int, Field(ge=0)] | Literal["all", "none"] | None
+    )
+    @classmethod
+    def _all_none_or_a_number(cls, value: Any) -> Any:
+        word = str(value).strip().lower()
+        if value is None or word == "all":
+            return value and word
+        if word != "none" and not re.fullmatch(r"\+?[0-9]{1,6}(\.0+)?", word):
+            raise ValueError(f"{str(value)!r} is not a number of GPUs. Write all, none or a number such as 2")
+        return 0 if word == "none" else int(float(word))
+
     @field_validator("metric", mode="before", json_schema_input_type=Metric | str | None)
     @classmethod
     def _metric_name(cls, value: Any) -> Any:
@@ -190,12 +202,19 @@ class Scenario(Workload):
         if self.args and not self.script:
             raise Conflict("args", "`args` go to a script. Give `script`, or put them in `command`")
         if self.gpus == 0 and self.wanted_gpus and not self.emulate_devices:
-            raise Conflict("gpus", "CUDA needs a GPU. Remove `gpus: 0`, or use `device: cpu`")
+            raise Conflict("gpus", "CUDA needs a GPU, and `gpus` gives it none. Remove that, or use `device: cpu`")
         return self
 
     @property
     def gpu_count(self) -> int:
+        """The GPUs without which a trial cannot run."""
+        if self.gpus == "all":
+            return max(self.wanted_gpus, 1)
         return self.wanted_gpus if self.gpus is None else self.gpus
+
+    @property
+    def takes_every_gpu(self) -> bool:
+        return self.gpus == "all" or (self.gpus is None and self.model is None)
 
     @property
     def requirements(self) -> tuple[str, ...]:
