@@ -133,3 +133,43 @@ class Repository:
 
 def _data(text: str) -> str:
     return f"data {len(text.encode())}\n{text}\n"
+
+
+def with_every_writer(repository: Repository) -> Repository:
+    """Turns on each feature by which a command that seems to read would write to the repository."""
+    own = repository.path / ".git"
+    repository.git("config", "core.splitIndex", "true")
+    repository.git("update-index", "--split-index", "--untracked-cache")
+    (own / "hooks").mkdir(exist_ok=True)
+    for hook in ("post-index-change", "reference-transaction", "post-checkout", "pre-auto-gc", "monitor", "filter"):
+        (own / "hooks" / hook).write_text(f"#!/bin/sh\ntouch '{own}/{hook}-ran'\n{'cat' * (hook == 'filter')}\n")
+        (own / "hooks" / hook).chmod(0o755)
+    (own / "info").mkdir(exist_ok=True)
+    (own / "info/attributes").write_text("* filter=store\n")
+    settings = {"core.fsmonitor": own / "hooks/monitor", "filter.store.clean": own / "hooks/filter", "gc.auto": 1}
+    for key, value in settings.items():
+        repository.git("config", key, str(value))
+    for path in repository.path.glob("*"):
+        os.utime(path, (1e9, 1e9))  # The index is now out of date.
+    return repository
+
+
+def as_in_a_hook(repository: Repository, monkeypatch) -> None:
+    own = repository.path / ".git"
+    variables = {
+        "GIT_DIR": own,
+        "GIT_WORK_TREE": repository.path,
+        "GIT_INDEX_FILE": own / "index",
+        "GIT_OBJECT_DIRECTORY": own / "objects",
+        "GIT_COMMON_DIR": own,
+        "GIT_CONFIG_PARAMETERS": f"'core.hooksPath'='{own}/hooks'",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, str(value))
+
+
+def state_of(folder: Path) -> dict[Path, tuple[int, bytes]]:
+    """Every file and folder, those of git too, with its time and its content."""
+    return {
+        path: (path.lstat().st_mtime_ns, path.read_bytes() if path.is_file() else b"") for path in folder.rglob("*")
+    }

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from repro.envs.holds import Hold
 from repro.errors import MachineTrouble
+from repro.offline import index_only as index_only
 
+_RUNS_CODE = ("builds", "projects")
 _for_good = Hold()
 
 
@@ -34,8 +36,17 @@ def area(name: str) -> Path:
             if "/" not in name and not path.is_dir():
                 birth_mark(path).touch()
             path.mkdir(parents=True, exist_ok=True)
+    if name in _RUNS_CODE:
+        _fence(path)
     _for_good.add(top, top)  # Tells eviction that a run is going on.
     return path
+
+
+def _fence(folder: Path) -> None:
+    """Ends git's search for a repository. The cache may lie inside a user's, which code run here must not find."""
+    if birth_mark(folder).exists() and not (folder / ".git").exists():
+        with suppress(OSError):
+            (folder / ".git").touch()
 
 
 def let_go() -> None:
@@ -52,11 +63,6 @@ def birth_mark(folder: Path) -> Path:
 def digest(*parts: object) -> str:
     """A short name for values that JSON can spell."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:20]
-
-
-def index_only() -> bool:
-    """Whether nothing may be contacted but the package indexes and the model hub."""
-    return os.environ.get("REPRO_INDEX_ONLY", "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
 @contextmanager

@@ -7,19 +7,19 @@ from pathlib import Path
 
 from repro.axes.history.addresses import is_url
 from repro.axes.history.mirror import Mirror
-from repro.axes.history.plumbing import Git
 from repro.axes.history.refs import find, refs_of
 from repro.axes.history.tree import SUBMODULE, entries_at
 from repro.errors import BadInput, Untestable
+from repro.git.calls import Git
+from repro.git.clones import start
 
 
 def check_out(mirror: Mirror, commit: str, folder: Path) -> None:
     """It has the tags, from which many backends compute the version."""
     files = entries_at(mirror, commit)
     mirror.have_blobs(entry.blob for entry in files.values() if entry.mode != SUBMODULE)
-    folder.mkdir(parents=True, exist_ok=True)
-    git = Git(folder, {"GIT_LFS_SKIP_SMUDGE": "1"}, {"core.autocrlf": "false"})
-    git.text("init", "--quiet", "--template=", f"--object-format={'sha256' if len(commit) == 64 else 'sha1'}")
+    start(folder / ".git", "sha256" if len(commit) == 64 else "sha1", bare=False)
+    git = Git(folder, {"GIT_DIR": ".git", "GIT_LFS_SKIP_SMUDGE": "1"}, [("core.autocrlf", "false")])
     (folder / ".git/objects/info/alternates").write_text(f"{mirror.path / 'objects'}\n", encoding="utf-8")
     (folder / ".git/HEAD").write_text(f"{commit}\n")
     tags = "".join(f"{target} refs/tags/{name}\n" for name, target in refs_of(mirror, "tags").items())

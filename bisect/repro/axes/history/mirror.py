@@ -8,51 +8,21 @@ import os
 import re
 import threading
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from repro import progress
 from repro.axes.history.addresses import clone_url, is_url, without_credentials
-from repro.axes.history.plumbing import Git, GitFailed
 from repro.envs import cache
 from repro.errors import BadInput, MachineTrouble, ReproError
+from repro.git.calls import Git, GitFailed
+from repro.git.clones import Clone as Clone
+from repro.git.clones import start
 
 _REFUSED = re.compile(
     r"not found|does not appear to be a git repo|Authentication failed|could not read Username|Permission denied"
     r"|returned error: 40[134]|is this a git repository|Unable to find remote helper|not a git command|not allowed"
     r"|couldn't find remote ref|protocol '.{0,40}' is not supported|URL rejected|is not a valid|strange \w+",
 )
-
-
-@dataclass(frozen=True)
-class Clone:
-    """A user's repository on this machine."""
-
-    git_folder: Path
-    shared_folder: Path
-    """Where its objects are. It differs from `git_folder` in a linked worktree."""
-    working_folder: Path | None
-    object_format: str
-
-    @classmethod
-    def at(cls, folder: Path) -> "Clone":
-        """The repository that holds this folder."""
-        asked = ("--absolute-git-dir", "--git-common-dir", "--show-object-format", "--is-inside-work-tree")
-        own, shared, object_format, inside, *up = Git(folder).line("rev-parse", *asked, "--show-cdup").split("\n")
-        working = (folder / "".join(up)).resolve() if inside == "true" else None
-        return cls(Path(own), (folder / shared).resolve(), working, object_format)
-
-    @property
-    def git(self) -> Git:
-        return Git(self.git_folder, {"GIT_DIR": str(self.git_folder)})
-
-    @property
-    def upstream(self) -> str | None:
-        """Where it was cloned from. A fork's `upstream` has the pull requests, so it comes first."""
-        listed = self.git.answer("config", "--get-regexp", r"^remote\..*\.url$") or ""
-        urls = dict(line.partition(" ")[::2] for line in listed.splitlines())
-        url = urls.get("remote.upstream.url") or urls.get("remote.origin.url") or next(iter(urls.values()), None)
-        return url if url is None or is_url(url) else str((self.working_folder or self.git_folder) / url)
 
 
 class Mirror:
@@ -125,7 +95,7 @@ class Mirror:
     @property
     def url(self) -> str | None:
         """Where missing commits and files come from. It may hold credentials."""
-        return self._url or (self.clone.upstream if self.clone else None)
+        return self._url or (_upstream(self.clone) if self.clone else None)
 
     @property
     def may_fetch(self) -> bool:
@@ -246,14 +216,11 @@ class Mirror:
             "http.lowSpeedLimit": "1",
             "http.lowSpeedTime": "300",
         }
-        return Git(self.path, self.git.variables, settings)
+        return self.git.with_settings(*settings.items())
 
     def _copy_refs(self, clone: Clone) -> None:
-        listed = (clone.git.answer("show-ref", "--head") or "").split("\n")
-        head = next((line.split()[0] for line in listed if line.endswith(" HEAD")), "ref: refs/heads/main")
-        refs = "".join(f"{line}\n" for line in listed if " refs/" in line and line.isprintable())
-        cache.write_whole(self.path / "packed-refs", refs)
-        cache.write_whole(self.path / "HEAD", f"{head}\n")
+        with cache.disk_errors():
+            clone.copy_refs(self.path)
         edges = {*_lines(clone.shared_folder / "shallow"), *self.cut_off}
         if cut_off := sorted(commit for commit in edges if self._lacks_parents(commit)):
             cache.write_whole(self.path / "shallow", "".join(f"{commit}\n" for commit in cut_off))
@@ -267,9 +234,17 @@ class Mirror:
 
 
 def _start(folder: Path, object_format: str = "sha1") -> None:
-    Git(folder).text("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+    start(folder, object_format)
     (folder / "objects" / "own").mkdir()
     (folder / "objects" / "info" / "alternates").write_text("own\n")
+
+
+def _upstream(clone: Clone) -> str | None:
+    """Where it was cloned from. A fork's `upstream` has the pull requests, so it comes first."""
+    listed = clone.git.answer("config", "--get-regexp", r"^remote\..*\.url$") or ""
+    urls = dict(line.partition(" ")[::2] for line in listed.splitlines())
+    url = urls.get("remote.upstream.url") or urls.get("remote.origin.url") or next(iter(urls.values()), None)
+    return url if url is None or is_url(url) else str((clone.working_folder or clone.git_folder) / url)
 
 
 def _folder_name(readable: str, *identity: str) -> str:

@@ -2,14 +2,14 @@
 
 import os
 import re
-import shutil
-import tempfile
 from pathlib import Path
 
 from repro.axes.history.log import commit_at
-from repro.axes.history.mirror import Clone, Mirror
-from repro.axes.history.plumbing import Git, GitFailed
+from repro.axes.history.mirror import Mirror
+from repro.envs import cache
 from repro.errors import BadInput, nearest_choice
+from repro.git.calls import Git, GitFailed
+from repro.git.clones import Clone
 
 UNCOMMITTED = "Uncommitted changes"
 """The subject of a commit that stands for a working folder."""
@@ -103,20 +103,15 @@ def snapshot(mirror: Mirror, folder: Path) -> str:
     clone = _clone_around(folder)
     root = clone.working_folder if clone and clone.working_folder else folder
     head = clone.git.answer("rev-parse", "--quiet", "--verify", "HEAD") if clone else None
-    with tempfile.TemporaryDirectory(dir=mirror.path, prefix="snapshot-") as scratch:
-        index = Path(scratch, "index")
+    with cache.temporary_folder("builds") as scratch, cache.disk_errors():
         if clone:
             mirror.borrow_from(clone)
-            if (clone.git_folder / "index").is_file():
-                shutil.copy2(clone.git_folder / "index", index)  # git compares files' times with the index's own.
-        variables = {
-            "GIT_DIR": str(clone.git_folder if clone else mirror.path),
-            "GIT_WORK_TREE": str(root),
-            "GIT_INDEX_FILE": str(index),
-            "GIT_OBJECT_DIRECTORY": str(mirror.own_objects),
-            "GIT_NO_LAZY_FETCH": "1",
-        }
-        git = Git(root, variables, {"core.bare": "false", "core.safecrlf": "false"})
+            git = clone.stand_in(scratch)
+        else:
+            variables = {"GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": str(scratch / "index")}
+            git = Git(root, {**mirror.git.variables, **variables}, [("core.bare", "false")])
+        git = git.with_variables(GIT_OBJECT_DIRECTORY=str(mirror.own_objects), GIT_NO_LAZY_FETCH="1")
+        git = git.with_settings(("core.safecrlf", "false"))
         try:
             git.text("add", "--all")
         except GitFailed as error:
@@ -140,8 +135,7 @@ def _clone_around(folder: Path) -> Clone | None:
     if clone.working_folder is None:
         raise BadInput(f"{folder} is a repository without working files.", "Give it as --repo, and name a ref.")
     # An unpacked source archive may lie in a folder that the enclosing repository ignores.
-    ignored = Git(folder, {"GIT_LITERAL_PATHSPECS": "0"}).answer("check-ignore", "--quiet", ".") is not None
-    return None if ignored and folder != clone.working_folder else clone
+    return None if folder != clone.working_folder and clone.ignored(folder, [""]) else clone
 
 
 def _pull_request(mirror: Mirror, number: int) -> str | None:

@@ -15,6 +15,7 @@ from repro.axes.history.recipes.recipe import NeedsBuild
 from repro.axes.history.tree import Tree
 from repro.envs import cache
 from repro.envs.interpreters import Interpreter
+from repro.git.calls import without_repository
 
 _LONGEST_SECONDS = 60
 _MOST_REMEMBERED = 40
@@ -69,7 +70,7 @@ def _answer(tree: Tree, question: list[Any]) -> object:
 def _run(tree: Tree, python: Interpreter) -> dict[str, Any]:
     asked: dict[str, tuple[list[Any], str]] = {}
     command = [str(python.path), "-I", "-S", "-B", str(_STAND_IN)]
-    variables = os.environ | {"LC_ALL": "C.UTF-8"}
+    variables = without_repository(os.environ) | {"LC_ALL": "C.UTF-8"}
     pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
     with (
         cache.disk_errors(),

@@ -1,0 +1,1 @@
+"""Every use of git. No call writes to a user's repository, whatever this process has inherited."""
