@@ -120,7 +120,7 @@ class Git:
                 process = subprocess.Popen(
                     command, stdin=feed, stdout=subprocess.PIPE, stderr=complaints, env=variables
                 )
-            except (FileNotFoundError, PermissionError):
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
                 raise GitMissing from None
             with process:
                 try:
