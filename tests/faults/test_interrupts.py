@@ -50,7 +50,7 @@ def test_an_interrupt_is_raised_only_once_the_run_is_closed(interrupt):
 
 
 def test_whatever_is_opened_is_closed_at_whichever_step_the_interrupt_comes():
-    for step in range(1, 60):
+    for step in range(1, 160):
         run, steps = Run(), iter(range(step))
         run.is_awaited = False
 

@@ -27,6 +27,8 @@ class Start:
     script: str | None = None
     """The text of the first scenario's script."""
     format: int = FORMAT
+    folder: str = ""
+    """The working folder in which the run was started."""
 
 
 @dataclass(frozen=True)
