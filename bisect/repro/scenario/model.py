@@ -108,7 +108,11 @@ class Scenario(Workload):
     command: tuple[Text, ...] | None = Field(None, min_length=1)
     """A command to run in place of the built-in workload, with the environment first on PATH."""
     project: str | None = None
-    """The folder that a trial gets a copy of. By default the enclosing repository, or else this folder."""
+    """The folder whose files a trial reads. By default the enclosing repository, or else this folder."""
+    share: Annotated[tuple[Text, ...], one_or_many] = ()
+    """Paths of this machine that local trials really write, and so share with you and with each other."""
+    leave_out: Annotated[tuple[Text, ...], one_or_many] = ()
+    """Files and folders of the project that trials do not see, as paths or patterns from its top."""
     python: PythonVersion | None = None
     """The Python version. By default one for which both ends have wheels."""
     packages: Annotated[tuple[RequirementText, ...], one_or_many] = ()
