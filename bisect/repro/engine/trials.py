@@ -4,13 +4,14 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 from repro import __version__, progress
 from repro.axes.axis import Setup
+from repro.engine.threads import Threads
 from repro.envs import cache, uv
 from repro.errors import MachineTrouble, Untestable
 from repro.journal.records import TrialRecord
@@ -25,6 +26,8 @@ from repro.verdict.trouble import machine_trouble
 
 T = TypeVar("T")
 _TRIES_IN_TROUBLE = 3
+# Beside those whose trials run, some threads install and some wait for others.
+_SPARE_THREADS = 24
 _NOT_INPUTS = {
     "name",
     "description",
@@ -103,7 +106,7 @@ class Trials:
         self._inputs: dict[str, Inputs] = {}
         self._reading_inputs = threading.Lock()
         self._cancels: list[threading.Event] = []
-        self._background: set[Future[object]] = set()
+        self._threads = Threads(_SPARE_THREADS + (self.options.jobs or 0))
         self._running = 0
         self._closed = False
         self._emulated = False
@@ -185,29 +188,18 @@ class Trials:
 
     def spawn(self, call: Callable[[], T]) -> Future[T]:
         """Starts a call in a thread that does not hold up Ctrl-C."""
-        promise: Future[T] = Future()
-
-        def keep() -> None:
-            try:
-                promise.set_result(call())
-            except BaseException as error:
-                promise.set_exception(error)
-
-        self._background.add(promise)  # type: ignore[arg-type]
-        promise.add_done_callback(self._background.discard)
-        threading.Thread(target=keep, daemon=True).start()
-        return promise
+        return self._threads.spawn(call)
 
     def together(self, calls: Iterable[Callable[[], T]]) -> list[T]:
-        """Starts all at once. Their trials still wait for a place, so scripts run one at a time."""
-        return [promise.result() for promise in [self.spawn(call) for call in calls]]
+        """Runs them side by side. Their trials still wait for a place, so scripts run one at a time."""
+        return self._threads.together(calls)
 
     def close(self) -> None:
         self._closed = True
         self._cancel_all()
         with uv.stopped():
             self.runner.close()
-            wait(list(self._background), timeout=2)
+            self._threads.close(seconds=2)
         self.journal.close()
 
     def _identify(self, job: Job, nth: int) -> str:
@@ -269,6 +261,7 @@ class Trials:
     def _place(self, scenario: Scenario, cancel: threading.Event) -> Iterator[None]:
         capacity = 1 if scenario.metric else self.capacity(scenario)
         with self._guard:
+            self._threads.most = max(self._threads.most, _SPARE_THREADS + capacity)
             while self._running >= capacity:
                 self._guard.wait(0.2)
                 self._check(cancel)

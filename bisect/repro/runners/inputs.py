@@ -27,7 +27,7 @@ class Inputs:
 def inputs_key(scenario: Scenario) -> str:
     """Equal for scenarios that have the same inputs."""
     model = scenario.model and (scenario.model.name, scenario.model.revision, scenario.reads_files)
-    return cache.digest(scenario.folder, scenario.project, scenario.script, model, scenario.hub)
+    return cache.digest(scenario.folder, scenario.project, scenario.script, scenario.leave_out, model, scenario.hub)
 
 
 def inputs_of(scenario: Scenario) -> Inputs:
@@ -35,7 +35,7 @@ def inputs_of(scenario: Scenario) -> Inputs:
     weights = _weights(scenario)
     snapshots = tuple(map(hub.fetch, scenario.hub))
     folders = [_listing(folder) for folder in (weights, *snapshots) if folder]
-    digest = None if project and not project.digest else cache.digest(project and project.digest, folders)
+    digest = cache.digest(project and (project.digest or os.urandom(8).hex()), folders)
     return Inputs(project, _script(scenario, project) if project else None, weights, snapshots, digest)
 
 

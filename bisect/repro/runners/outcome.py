@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from repro.runners.seen import Seen
+
 
 @dataclass(frozen=True)
 class Rank:
@@ -44,6 +46,8 @@ class Outcome:
     """Whether the trial was cut off from the network."""
     untestable: str | None = None
     """Why nothing could be run, if so."""
+    seen: Seen | None = None
+    """None if nothing ran, or if the release that recorded it did not watch."""
 
     @property
     def passed(self) -> bool:

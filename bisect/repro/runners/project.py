@@ -1,27 +1,25 @@
-"""The user's files that a trial gets a copy of, and whether they have changed."""
+"""The user's files that a trial reads, and whether they have changed."""
 
 import hashlib
 import os
-import shutil
 import stat
-from contextlib import suppress
-from dataclasses import dataclass
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path, PurePath
 
 from repro.envs import cache
+from repro.runners.listing import Listing, listing_of, top_files_of
 from repro.scenario.model import Scenario
 
-LARGEST_COPIED = 8 << 20
-_MOST_BYTES = 400 << 20
-_MOST_FILES = 20_000
-# A folder that nothing marks as a project may be a home or /tmp.
-_MOST_LOOSE_FILES = 2_000
+LARGE_FILE = 8 << 20
+_MOST_HASHED_BYTES = 400 << 20
+_MOST_TOP_FILES = 2_000
+_MOST_PINNED_FILES = 2_000
+_MOST_PINNED_BYTES = 32 << 20
 _MARKS = (".git", "pyproject.toml", "setup.py")
-_LEFT_OUT = {".git", ".hg", ".tox", ".nox", "__pycache__", "node_modules", ".hypothesis"}
-
-
-class _TooLarge(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -29,105 +27,121 @@ class Project:
     root: Path
     workdir: PurePath
     """Where a trial starts, relative to the root."""
-    copied: tuple[str, ...]
-    """Files, links and empty folders, relative to the root."""
-    linked: tuple[str, ...]
-    """What is too large to copy. A trial reads it where it is."""
+    script: str | None
+    """Relative to the root."""
+    leave_out: tuple[str, ...]
+    is_personal: bool
+    """Whether the root is a home or a temporary folder, which is never walked, sent, or shown to a container."""
+    sources: str
+    """Changes when a file does that git does not ignore."""
     digest: str | None
-    """None if the files are too many to tell whether they changed."""
+    """Changes when any file does. None if they are too many to tell."""
+    listed_at: int = field(compare=False)
+    """By time.time_ns()."""
+    listing: Listing = field(compare=False, repr=False)
+
+    @cached_property
+    def linked(self) -> tuple[str, ...]:
+        """The large files, which a container reads where they are."""
+        entries = self.listing.entries
+        return tuple(name for name in self.listing.having(stat.S_IFREG) if entries[name].st_size > LARGE_FILE)
+
+    @cached_property
+    def copied(self) -> tuple[str, ...]:
+        """The other files, the links and the folders."""
+        return tuple(sorted(self.listing.entries.keys() - set(self.linked)))
+
+    @cached_property
+    def pinned(self) -> frozenset[str]:
+        """The files that an overlay shows as they were at the start, whatever is edited later. Code comes first."""
+        entries, kept, room = self.listing.entries, set[str](), _MOST_PINNED_BYTES
+        names = [name for name in self.listing.having(stat.S_IFREG) if name not in self.listing.ignored]
+        names += [self.script] if self.script in entries else []
+        for name in sorted(names, key=lambda name: (name != self.script, not name.endswith(".py"))):
+            if entries[name].st_size <= min(room, LARGE_FILE) and len(kept) < _MOST_PINNED_FILES:
+                kept.add(name)
+                room -= entries[name].st_size
+        return frozenset(kept)
+
+    @cached_property
+    def exits(self) -> dict[str, Path]:
+        """The links that lead out of the project, each with where it leads."""
+        ends = {name: Path(os.path.realpath(self.root / name)) for name in self.listing.having(stat.S_IFLNK)}
+        return {name: end for name, end in ends.items() if not end.is_relative_to(self.root)}
+
+    def only(self, names: Iterable[str]) -> "Project":
+        """The same project, with a listing of these entries alone."""
+        chosen = set(names)
+        entries = {name: facts for name, facts in self.listing.entries.items() if name in chosen}
+        return replace(self, listing=Listing(entries, self.listing.ignored & chosen))
 
     def copy_to(self, folder: Path) -> None:
-        for name in (*self.copied, *self.linked):
-            original, copy = self.root / name, folder / name
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            with suppress(FileNotFoundError, PermissionError):
-                if name in self.linked:
-                    copy.symlink_to(original)
-                elif original.is_symlink():
-                    leads_to = original.resolve()
-                    inside = leads_to.is_relative_to(self.root)
-                    copy.symlink_to(os.path.relpath(leads_to, original.parent) if inside else leads_to)
-                elif original.is_dir():
-                    copy.mkdir(exist_ok=True)
-                else:
-                    shutil.copy(original, copy)
+        """Real copies or clones: nothing in them leads back to the user's files. Raises BadInput if it is too large."""
+        from repro.runners.world.copying import copy_whole
+
+        copy_whole(self, folder)
 
 
 def project_of(scenario: Scenario) -> Project:
-    """The enclosing repository; failing that, or if it is too large, the narrowest folder that will do."""
+    """The folder that `project` names, or the enclosing repository, or else the scenario's or the script's folder."""
     folder = scenario.folder.resolve()
     script = (folder / scenario.script).resolve() if scenario.script else None
-    home = script.parent if script else folder
-    if scenario.project:
-        candidates = [((folder / scenario.project).resolve(), _MOST_FILES)]
-    else:
-        marked = next((up for up in (home, *home.parents) if any((up / mark).exists() for mark in _MARKS)), None)
-        candidates = [(marked, _MOST_FILES)] if marked and marked != Path.home() else []
-        candidates += [
-            (loose, _MOST_LOOSE_FILES) for loose in dict.fromkeys((folder, home)) if home.is_relative_to(loose)
-        ]
-    for root, most_files in candidates:
-        workdir = next(place for place in (folder, home, root) if place.is_relative_to(root)).relative_to(root)
-        with suppress(_TooLarge):
-            return _listed(root, workdir, most_files)
-    own = {str(script.relative_to(root))} if script and script.parent == root else set()
-    names = {entry.name for entry in os.scandir(root)} - _LEFT_OUT - own
-    return Project(root, workdir, tuple(own), tuple(sorted(names)), None)
+    near = script.parent if script else folder
+    root = (folder / scenario.project).resolve() if scenario.project else _root_around(near, folder)
+    workdir = next(place for place in (folder, near, root) if place.is_relative_to(root)).relative_to(root)
+    own = str(script.relative_to(root)) if script and script.is_relative_to(root) else None
+    return project_at(root, workdir, own, scenario.leave_out)
 
 
-def _listed(root: Path, workdir: PurePath, most_files: int) -> Project:
-    found: dict[str, os.stat_result] = {}
-    waiting, own_files, size = [root], _own_files(), 0
-    while waiting:
-        with suppress(PermissionError, FileNotFoundError), os.scandir(waiting.pop()) as entries:
-            for entry in entries:
-                facts = entry.stat(follow_symlinks=False)
-                if (facts.st_dev, facts.st_ino) in own_files or _is_left_out(entry):
-                    continue
-                found[entry.path[len(str(root)) :].lstrip("/")] = facts
-                waiting += [Path(entry.path)] if stat.S_ISDIR(facts.st_mode) else []
-                size += facts.st_size if facts.st_size <= LARGEST_COPIED else 0
-                if len(found) > most_files or size > _MOST_BYTES:
-                    raise _TooLarge
-    names = sorted(found)
-    linked = tuple(name for name in names if stat.S_ISREG(found[name].st_mode) and found[name].st_size > LARGEST_COPIED)
-    states = [(name, _state(root, name, found[name])) for name in names]
-    digest = None if any(state is None for _, state in states) else cache.digest(states, workdir)
-    return Project(root, workdir, tuple(name for name in names if name not in linked), linked, digest)
+def project_at(root: Path, workdir: PurePath, script: str | None, leave_out: Sequence[str] = ()) -> Project:
+    listed_at, personal = time.time_ns(), is_personal(root)
+    listing = top_files_of(root, script, LARGE_FILE, _MOST_TOP_FILES) if personal else listing_of(root, leave_out)
+    states, room = {}, _MOST_HASHED_BYTES
+    for name, facts in listing.entries.items():
+        is_hashed = (name == script or name not in listing.ignored) and facts.st_size <= min(room, LARGE_FILE)
+        room -= facts.st_size * is_hashed
+        states[name] = _state(f"{root}/{name}", facts, is_hashed)
+    own = [(name, state) for name, state in states.items() if name == script or name not in listing.ignored]
+    sources = cache.digest(own, workdir, script, leave_out)
+    digest = None if personal or listing.unvisited else cache.digest(sources, states)
+    project = Project(root, workdir, script, tuple(leave_out), personal, sources, digest, listed_at, listing)
+    beyond = [_state_beyond(end) for end in project.exits.values()]
+    return replace(project, digest=None if None in (digest, *beyond) else cache.digest(digest, beyond))
 
 
-def _is_left_out(entry: os.DirEntry[str]) -> bool:
-    if entry.is_dir(follow_symlinks=False):
-        is_generated = any(
-            os.path.exists(f"{entry.path}/{mark}") for mark in ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
-        )
-        return entry.name in _LEFT_OUT or is_generated
-    return entry.name == ".git" or not (entry.is_file(follow_symlinks=False) or entry.is_symlink())
+def is_personal(folder: Path) -> bool:
+    """Whether it is, or holds, the home folder or a temporary one."""
+    places = (os.path.expanduser("~"), tempfile.gettempdir(), "/tmp", "/var/tmp")
+    return any(Path(os.path.realpath(place)).is_relative_to(folder) for place in places)
 
 
-def _own_files() -> set[tuple[int, int]]:
-    """The cache, and the files to which this run's output is redirected: they change with every run."""
-    found = set()
-    for place in (1, 2, cache.area("")):
-        with suppress(OSError):
-            facts = os.stat(place)
-            found.add((facts.st_dev, facts.st_ino))
-    return found
+def _root_around(near: Path, folder: Path) -> Path:
+    marked = next((up for up in (near, *near.parents) if any((up / mark).exists() for mark in _MARKS)), None)
+    wider = (root for root in (marked, folder) if root and near.is_relative_to(root) and not is_personal(root))
+    return next(wider, near)
 
 
-def _state(root: Path, name: str, facts: os.stat_result) -> str | None:
-    path = root / name
+def _state(path: str, facts: os.stat_result, is_hashed: bool) -> str:
+    """Content counts where that is cheap, since a new checkout has new times."""
     try:
         if stat.S_ISDIR(facts.st_mode):
             return "folder"
         if stat.S_ISLNK(facts.st_mode):
-            if path.resolve().is_relative_to(root) or not path.exists():
-                return os.readlink(path)
-            if path.is_dir():
-                return None
-            facts = path.stat()
-        if facts.st_size > LARGEST_COPIED or not stat.S_ISREG(facts.st_mode):
+            return os.readlink(path)
+        if not is_hashed:
             return f"{facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
-        return f"{facts.st_mode & 0o100} {hashlib.sha256(path.read_bytes()).hexdigest()}"
-    except (OSError, RuntimeError):
+        with open(path, "rb") as file:
+            return f"{facts.st_mode & 0o100} {hashlib.sha256(file.read()).hexdigest()}"
+    except OSError:
         return "unreadable"
+
+
+def _state_beyond(end: Path) -> str | None:
+    """Of what a link leads to outside the project. None for a folder, which may hold anything."""
+    try:
+        facts = end.stat()
+    except OSError:
+        return "missing"
+    if stat.S_ISDIR(facts.st_mode):
+        return None
+    return _state(str(end), facts, facts.st_size <= LARGE_FILE) if stat.S_ISREG(facts.st_mode) else "device"

@@ -47,6 +47,6 @@ def test_a_project_that_is_too_large_to_send_is_refused_with_what_to_do(in_proce
     (tmp_path / "project").mkdir()
     (tmp_path / "project/check.py").touch()
     with (tmp_path / "project/data.bin").open("wb") as sparse:
-        sparse.truncate(parcels.MOST_PROJECT_BYTES + 1)
+        sparse.truncate(shutil.disk_usage(tmp_path).total)
     with pytest.raises(BadInput, match=r"(?s)too large to send.*data\.bin.*`project`"):
         parcels.Outbox().question(job_of(tmp_path / "project", script="check.py"))

@@ -1,5 +1,6 @@
 """Makes a job fit to travel: the project, local weights and layers made from source go with it, as archives."""
 
+import functools
 import os
 import shutil
 import tarfile
@@ -9,20 +10,19 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from repro import progress
 from repro.envs import cache
 from repro.envs.index_settings import local_path
 from repro.envs.layers import layer_of
 from repro.envs.lock import Lock, Pin
-from repro.envs.usage import readable
-from repro.errors import BadInput, MachineTrouble
+from repro.errors import MachineTrouble
 from repro.runners import hub
 from repro.runners.dask.messages import Parcel, Run
 from repro.runners.job import Job
-from repro.runners.project import Project
+from repro.runners.listing import listing_of
+from repro.runners.project import Project, project_at
+from repro.runners.world.copying import Part, parts_of, too_large
 from repro.scenario.model import HubFiles, Scenario
-
-MOST_PROJECT_BYTES = 4 << 30
-MOST_PROJECT_FILES = 100_000
 
 
 class Outbox:
@@ -57,7 +57,7 @@ class Outbox:
             path = self._folder / parcel.name
             if not path.exists():
                 source = self._sources[parcel]
-                _pack(path, source, _tree(source, os.listdir(source), set()))
+                _pack(path, (Part(name, source / name) for name in _tree(source, os.listdir(source), set())))
             return path
 
     def close(self) -> None:
@@ -66,13 +66,8 @@ class Outbox:
     def _project(self, project: Project) -> tuple[Parcel, Project]:
         if project not in self._projects:
             parcel = Parcel("received", f"project-{cache.digest(project.digest or (self._nonce, len(self._projects)))}")
-            # What a link leads to outside the project is not on the worker, so it travels in the link's place.
-            outside = [name for name in project.copied if _leads_outside(project.root / name, project.root)]
-            copied = tuple(name for name in project.copied if name not in set(outside))
-            linked = (*project.linked, *outside)
-            names = _within_limits(project.root, _tree(project.root, linked, set()))
-            _pack(self._folder / parcel.name, project.root, names, unfollowed=copied)
-            self._projects[project] = parcel, replace(project, copied=copied, linked=linked)
+            _pack_project(self._folder / parcel.name, project)
+            self._projects[project] = parcel, project.only(())
         return self._projects[project]
 
     def _local_weights(self, folder: Path) -> Parcel:
@@ -119,7 +114,7 @@ def arrived(question: Run) -> Job:
     job = question.job
     scenario, project, weights = job.scenario, job.inputs.project, job.inputs.weights
     if project and question.project:
-        project = replace(project, root=_place(question.project))
+        project = _received(_place(question.project), project.workdir, project.script)
         scenario = scenario.model_copy(update={"folder": project.root / project.workdir})
     if question.weights:
         weights = _place(question.weights)
@@ -129,6 +124,7 @@ def arrived(question: Run) -> Job:
     return replace(job, scenario=scenario, inputs=replace(job.inputs, project=project, weights=weights, hub=snapshots))
 
 
+_received = functools.cache(project_at)
 _fetched: dict[HubFiles, Path] = {}
 
 
@@ -156,10 +152,6 @@ def _has_local_weights(scenario: Scenario) -> bool:
     return bool(name) and (scenario.folder / Path(str(name)).expanduser()).is_dir()
 
 
-def _leads_outside(path: Path, root: Path) -> bool:
-    return path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root)
-
-
 def _tree(root: Path, names: Iterable[str], above: set[str]) -> Iterator[str]:
     """These entries and all below them, through links."""
     for name in sorted(names):
@@ -172,30 +164,29 @@ def _tree(root: Path, names: Iterable[str], above: set[str]) -> Iterator[str]:
                 yield from _tree(root, [f"{name}/{entry}" for entry in os.listdir(path)], above | {real})
 
 
-def _within_limits(root: Path, names: Iterable[str]) -> list[str]:
-    kept, size = [], 0
-    for name in names:
-        kept.append(name)
-        size += os.path.getsize(root / name)
-        if size > MOST_PROJECT_BYTES or len(kept) > MOST_PROJECT_FILES:
-            raise BadInput(
-                f"{root} is too large to send to the workers, which take {readable(MOST_PROJECT_BYTES)} "
-                f"in {MOST_PROJECT_FILES:,} files. That was passed at {name}.",
-                "Name a narrower folder with `project`, and read large data from where the workers mount it.",
-            )
-    return kept
+def _pack_project(archive: Path, project: Project) -> None:
+    """What a link leads to outside the project is not on the worker, so it travels in the link's place."""
+    if project.is_personal:
+        progress.note(f"{project.root} is no project, so only the script is sent. `project:` names a folder to send.")
+        project = project.only(filter(None, [project.script]))
+    elif project.listing.unvisited:
+        project = replace(project, listing=listing_of(project.root, project.leave_out, most=None))
+    parts = list(parts_of(project, follow=True))
+    if sum(part.size for part in parts) > shutil.disk_usage(archive.parent).free:
+        raise too_large(project, f"send to the workers: the disk of {cache.root()} has no room for it", parts)
+    _pack(archive, parts)
 
 
-def _pack(archive: Path, root: Path, names: Iterable[str], unfollowed: Iterable[str] = ()) -> None:
+def _pack(archive: Path, parts: Iterable[Part]) -> None:
     draft = archive.with_name("draft")
     with cache.disk_errors(), tarfile.open(draft, "w", dereference=True) as opened:
-        for name, follow in (*((name, False) for name in unfollowed), *((name, True) for name in names)):
-            path = root / name
-            if path.is_symlink() and not follow:
-                link = tarfile.TarInfo(name)
-                link.type, link.linkname = tarfile.SYMTYPE, os.path.relpath(os.path.realpath(path), path.parent)
-                opened.addfile(link)
-            else:
+        for part in parts:
+            if part.source:
                 with suppress(FileNotFoundError, PermissionError):
-                    opened.add(path, name, recursive=False)
+                    opened.add(part.source, part.name, recursive=False)
+            elif part.link != os.devnull:
+                entry = tarfile.TarInfo(part.name)
+                entry.type, entry.mode = tarfile.SYMTYPE if part.link else tarfile.DIRTYPE, 0o755
+                entry.linkname = part.link or ""
+                opened.addfile(entry)
     draft.rename(archive)

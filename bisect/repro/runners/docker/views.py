@@ -90,10 +90,9 @@ class Views:
         """Points the copy's links at mounts, where what they lead to is the project's own."""
         root = project.root
         # A loose folder that is too large to copy may be a home or /tmp, which a stranger's script must not read.
-        is_deliberate = is_named or (root != Path.home() and any((root / mark).exists() for mark in _PROJECT_MARKS))
-        is_loose = not is_deliberate and project.digest is None and len(project.copied) <= 1
+        is_loose = project.is_personal
         mounts, unseen = {_PROJECT: copy}, []
-        for name in project.linked:
+        for name in () if is_loose else project.linked:
             original = (root / name).resolve()
             is_plain = original.is_file() or original.is_dir()
             if is_loose or not is_plain or not original.is_relative_to(root) or len(mounts) > _MOST_MOUNTS:

@@ -1,0 +1,1 @@
+"""A trial's own world, and what it was seen to read there. These run on the host."""
