@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -14,11 +15,37 @@ settings.load_profile("seeded")
 
 # Tests on the real index share one cache, so that torch is laid out and compiled once.
 REAL_CACHE = os.environ.get("REPRO_TEST_CACHE") or str(platformdirs.user_cache_path("repro-tests"))
+_MISSING_TOOL = re.compile(r"docker|daemon|chromium|browser|compiler|debootstrap", re.I)
 
 
 def pytest_configure():
     """A shell that starts the tests in the background has them, and all that they start, ignore Ctrl-C."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failing_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failing_in_ci((yield))
+
+
+def _failing_in_ci(report):
+    """CI has to have a daemon, a browser and a compiler. A skip would let it pass with their tests not run."""
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("CI", "").lower() in ("true", "1"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if _MISSING_TOOL.search(reason) and "GPU" not in reason:
+            report.outcome, report.longrepr = "failed", f"In CI this test may not be skipped: {reason}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def shared_with_trials(tmp_path, monkeypatch):
+    """What a trial writes in the test's own folder is real, so that it can report and count there."""
+    monkeypatch.setenv("REPRO_SHARE", str(tmp_path))
 
 
 @pytest.fixture
