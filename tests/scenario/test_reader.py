@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
@@ -13,6 +13,7 @@ from repro.scenario.model import Scenario
 from repro.scenario.overrides import with_requirements, with_settings
 from repro.scenario.reader import load_scenario, parse_scenario
 from repro.scenario.schema import schema_text
+from repro.scenario.text import decode
 from tests.command_line import CHECKOUT
 
 CLEAN = """\
@@ -34,12 +35,31 @@ def refusal(text):
     return str(refused.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
     path = tmp_path / "s.yaml"
-    path.write_bytes(("# caf\xe9\n" + CLEAN).replace("\n", newline).encode(encoding))
-    assert load_scenario(path) == parse_scenario(CLEAN, path)
+    text = "description: caf\xe9 \u20ac\n" + CLEAN
+    path.write_bytes(text.replace("\n", newline).encode(encoding))
+    assert load_scenario(path) == parse_scenario(text, path)
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a\ufeff")))
+@example("a==1.0\n\n# \u2713\n")
+@example("# coding: latin-1 \xb5s \xb1")
+def test_valid_utf8_and_marked_utf16_are_never_misread(text):
+    for data in (
+        text.encode(),
+        text.encode("utf-8-sig"),
+        *(f"\ufeffa{text}".encode(f"utf-16-{e}") for e in ("le", "be")),
+    ):
+        assert decode(data, "a", 1) == "a" * (data[:1] in (b"\xff", b"\xfe")) + text
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_without_its_mark_is_refused_and_not_guessed_at(encoding):
+    with pytest.raises(BadInput, match="Save it as UTF-8"):
+        decode(CLEAN.encode(encoding), "s.yaml", 1)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +114,14 @@ def test_a_mistake_names_the_file_the_line_and_the_way_out(line, words):
 def test_an_alias_bomb_is_refused_and_a_plain_alias_is_not():
     bomb = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(40))
     assert "expands to more than" in refusal(bomb)
+    assert "nested" in refusal("model: &m [*m]") and "undefined alias" in refusal("model: *m")
     assert read("model: &m gpt2\nname: *m").name == "gpt2"
+    assert read("model: {type: a, config: {<<: [{a: 1}, {a: 2, b: 2}], b: !!str 3}}").model.config == {"a": 1, "b": "3"}
+
+
+def test_empty_documents_are_ignored_and_a_second_one_is_refused():
+    assert read("---\n---\nmodel: gpt2\n---\n") == read("model: gpt2")
+    assert refusal("model: gpt2\n---\nmodel: bert").startswith("s.yaml:3: a second YAML document")
 
 
 def test_deep_nesting_and_a_huge_file_are_refused(tmp_path):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, RootModel
 
 from repro.errors import BadInput, MachineTrouble
 from repro.offline import index_only
-from repro.scenario.text import decode, read_text
+from repro.scenario.text import decode, read_text, with_plain_lines
 
 LIMIT_MB = 5
 _ISSUE_PATH = re.compile(r"/([\w-][\w.-]*)/(\.?[\w-][\w.-]*)/(?:issues|pull)/(\d{1,12})(?:/\w*)?")
@@ -51,7 +51,7 @@ def _issue_text(url: str) -> str:
     if index_only():
         raise BadInput("REPRO_INDEX_ONLY is set, so GitHub is not contacted.", _BY_HAND)
     text = _posts(f"/repos/{issue[1]}/{issue[2]}/issues/{issue[3]}")
-    return decode(text.encode(errors="replace"), "The issue", LIMIT_MB)
+    return with_plain_lines(text)
 
 
 def _posts(path: str) -> str:

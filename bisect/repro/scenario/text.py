@@ -1,22 +1,30 @@
 """Reads a user's text file, however it was saved."""
 
-import codecs
 import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from repro.errors import BadInput
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _DOTTED = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]{0,200}+"|'[^'\n]{0,200}+')[ \t]*+){8,}+""")
 _MOST_DOTS = 200
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def decoded(data: bytes) -> Decoded:
+    """By the byte-order mark, or else in the first of these encodings that fits.
+
+    Statistical detectors take short, valid UTF-8 for other encodings, and this never does.
+    """
+    from bs4.dammit import UnicodeDammit
+
+    read = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    return Decoded(read.unicode_markup or "", read.original_encoding or "utf-8")
 
 
 def read_text(path: Path, limit_mb: int) -> str:
@@ -28,6 +36,21 @@ def read_text(path: Path, limit_mb: int) -> str:
     return decode(data, str(path), limit_mb)
 
 
+def decode(data: bytes, name: str, limit_mb: int) -> str:
+    """A file's text, with `\\n` line ends."""
+    if len(data) > limit_mb << 20:
+        raise BadInput(f"{name} is larger than {limit_mb} MB.", "Check that it is the right file, or cut it down.")
+    text = decoded(data).text.rstrip("\x1a\x00")
+    if "\x00" in text:
+        raise BadInput(f"{name} is not a text file.", "Save it as UTF-8.")
+    return with_plain_lines(text)
+
+
+def with_plain_lines(text: str) -> str:
+    """With `\\n` line ends, and without the byte-order marks that joining files leaves."""
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
+
+
 def parse_toml(text: str) -> dict[str, Any]:
     """Raises ValueError. tomllib's time grows with the square of a key's parts, so those are counted first."""
     for key in _DOTTED.finditer(text):
@@ -35,20 +58,3 @@ def parse_toml(text: str) -> dict[str, Any]:
             line = text.count("\n", 0, key.start()) + 1
             raise ValueError(f"a key has over {_MOST_DOTS} parts (at line {line})")
     return tomllib.loads(text)
-
-
-def decode(data: bytes, name: str, limit_mb: int) -> str:
-    """Text with `\\n` line ends from UTF-8, UTF-16, UTF-32 or Windows-1252 bytes."""
-    if len(data) > limit_mb << 20:
-        raise BadInput(f"{name} is larger than {limit_mb} MB.", "Check that it is the right file, or cut it down.")
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), None)
-    if encoding is None and data[:400].count(0) * 4 > len(data[:400]):
-        encoding = "utf-16-le" if data[1:400:2].count(0) > data[:400:2].count(0) else "utf-16-be"
-    try:
-        text = data.decode(encoding or "utf-8")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    text = text.rstrip("\x1a\x00")
-    if "\x00" in text:
-        raise BadInput(f"{name} is not a text file.", "Save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
