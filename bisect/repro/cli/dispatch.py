@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import signal
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,8 +10,9 @@ from importlib import import_module
 
 import typer
 
+from repro.cli.signals import stopping_on_signals
 from repro.errors import BadInput, MachineTrouble, ReproError, nearest_choice
-from repro.secrets import redact
+from repro.secrets import redact, secrets_among
 
 _STATUS_WORDS = {2: "bad_input", 3: "machine_trouble", 125: "skipped"}
 
@@ -32,27 +32,24 @@ def dispatch(arguments: list[str], commands: Mapping[str, str]) -> int:
     name, *own = arguments[:split] or [""]
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", dict)(errors="backslashreplace")
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    as_json = any(word.partition("=")[0] == "--json" for word in arguments[:split])
     try:
-        if name not in commands:
-            raise BadInput(f"{name!r} is not a command.", nearest_choice(name, commands))
-        _call(name, commands[name], own, Invocation(tuple(arguments), tuple(arguments[split + 1 :])))
-    except SystemExit as leaving:
-        if leaving.code == 130:
-            raise KeyboardInterrupt from None
-        return leaving.code if isinstance(leaving.code, int) else 0
+        with stopping_on_signals():
+            if name not in commands:
+                raise BadInput(f"{name!r} is not a command.", nearest_choice(name, commands))
+            status = _call(name, commands[name], own, Invocation(tuple(arguments), tuple(arguments[split + 1 :])))
     except ReproError as error:
-        return _stop(error, "--json" in own)
+        return _stop(error, as_json, arguments)
     except (OSError, MemoryError) as error:
         if os.environ.get("REPRO_DEBUG"):
             raise
-        return 141 if isinstance(error, BrokenPipeError) else _stop(_as_trouble(error), "--json" in own)
-    return 0
+        return 141 if isinstance(error, BrokenPipeError) else _stop(_as_trouble(error), as_json, arguments)
+    if status == 130:
+        raise KeyboardInterrupt
+    return status
 
 
-def _call(name: str, summary: str, arguments: list[str], invocation: Invocation) -> None:
+def _call(name: str, summary: str, arguments: list[str], invocation: Invocation) -> int:
     """A module has either a function `command`, or a typer `app` of subcommands."""
     module = import_module(f"repro.cli.{name}")
     app = getattr(module, "app", None)
@@ -60,7 +57,20 @@ def _call(name: str, summary: str, arguments: list[str], invocation: Invocation)
         app = typer.Typer(add_completion=False, rich_markup_mode=None)
         app.command(name, short_help=summary)(module.command)
     command = typer.main.get_command(app)
-    command.main(arguments, f"repro {name}", obj=invocation, help_option_names=["-h", "--help"])
+    try:
+        status = command.main(
+            arguments, f"repro {name}", standalone_mode=False, obj=invocation, help_option_names=["-h", "--help"]
+        )
+    except typer.TyperException as mistake:
+        if not arguments and app.info.no_args_is_help is True:
+            print(mistake.format_message(), file=sys.stderr)
+            return 2
+        raise BadInput(mistake.format_message(), f"`repro {name} --help` lists the options.") from None
+    except typer.Abort:
+        return 130
+    except SystemExit as leaving:
+        status = leaving.code
+    return status if isinstance(status, int) else 0
 
 
 def _as_trouble(error: OSError | MemoryError) -> ReproError:
@@ -72,9 +82,11 @@ def _as_trouble(error: OSError | MemoryError) -> ReproError:
     return MachineTrouble(cause, "Once that is put right, the same command resumes.")
 
 
-def _stop(error: ReproError, as_json: bool) -> int:
-    print(f"repro: {redact(str(error))}", file=sys.stderr)
+def _stop(error: ReproError, as_json: bool, arguments: list[str]) -> int:
+    secrets = secrets_among(arguments)
+    cause, next_step = (redact(text, values=secrets) for text in (error.cause, error.next_step))
+    print(f"repro: {cause}\n{next_step}".rstrip(), file=sys.stderr)
     if as_json:
         status = _STATUS_WORDS.get(error.exit_status, "inconclusive")
-        print(json.dumps({"format": 1, "status": status, "error": redact(error.cause), "next_step": error.next_step}))
+        print(json.dumps({"format": 1, "status": status, "error": cause, "next_step": next_step}))
     return error.exit_status

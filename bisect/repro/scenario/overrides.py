@@ -1,12 +1,14 @@
 """Changes to a scenario: one setting at a time, or requirements by name."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from repro.errors import BadInput
 from repro.scenario.model import Scenario, requirement_name
 from repro.scenario.reader import validate
-from repro.scenario.values import parse_requirement
+from repro.scenario.requirements import advice_for, refuse_conflicts
+from repro.scenario.values import MeantForPip, parse_requirement
 from repro.scenario.yaml_tree import Unquoted
 
 _NOT_SETTINGS = {"name", "description", "folder", "bisect", "matrix", "exclude", "packages", "expect", "metric"}
@@ -50,9 +52,12 @@ def with_requirements(scenario: Scenario, requirements: Iterable[str]) -> Scenar
     """Each requirement replaces the one of the same name. The others stay."""
     try:
         added = [parse_requirement(text) for text in requirements]
+    except MeantForPip as error:
+        raise BadInput(f"{error.text!r} is not a requirement.", advice_for(error.text, Path.cwd(), True)) from None
     except ValueError as error:
         cause, _, next_step = str(error).partition(". ")
         raise BadInput(f"{cause}.", f"{next_step}.") from None
+    refuse_conflicts(added, lambda _: "--with")
     names = {requirement_name(text) for text in added}
     kept = [text for text in scenario.packages if requirement_name(text) not in names]
     return scenario.model_copy(update={"packages": (*kept, *added)})

@@ -10,8 +10,10 @@ from pydantic import BaseModel, ValidationError
 from repro import shipped
 from repro.errors import BadInput, nearest_choice
 from repro.scenario.model import Scenario
+from repro.scenario.notebooks import refuse_notebook, scripts_of
+from repro.scenario.requirements import advice_for, refuse_conflicts
 from repro.scenario.text import read_text
-from repro.scenario.values import Conflict
+from repro.scenario.values import Conflict, MeantForPip
 from repro.scenario.yaml_tree import Place, Tree, parse_tree, typed
 
 LIMIT_MB = 1
@@ -45,6 +47,7 @@ def load_scenario(path: Path, overrides: Mapping[str, Any] | None = None) -> Sce
     path = find_scenario(path)
     if path.suffix == ".py":
         raise BadInput(f"{path} is a script, not a scenario.", f"Pass it as --script {path}.")
+    refuse_notebook(path, str(path))
     return parse_scenario(read_text(path, LIMIT_MB), path, overrides)
 
 
@@ -53,7 +56,9 @@ def parse_scenario(text: str, path: Path, overrides: Mapping[str, Any] | None = 
     if "folder" in tree.data:
         raise BadInput(f"{path}:{tree.line_of(('folder',))}: `folder` is not a key.", "Did you mean project?")
     data = {"name": path.stem, **tree.data, **(overrides or {}), "folder": path.absolute().parent}
-    return validate(data, lambda place: f"{path}:{tree.line_of(place)}")
+    scenario = validate(data, lambda place: f"{path}:{tree.line_of(place)}")
+    refuse_conflicts(scenario.packages, lambda nth: f"{path}:{tree.line_of(('packages', nth))}")
+    return scenario
 
 
 def locate(path: Path, *place: str | int) -> str:
@@ -69,8 +74,12 @@ def validate(data: Mapping[str, Any], where: Callable[[Place], str]) -> Scenario
         # A misspelt key causes the other errors, so it goes first.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         place, cause, next_step = _describe(first)
-        is_conflict = isinstance(first.get("ctx", {}).get("error"), Conflict)
-        raise (Impossible if is_conflict else BadInput)(f"{where(place)}: {cause}.", next_step) from None
+        reason = first.get("ctx", {}).get("error")
+        if isinstance(reason, MeantForPip):
+            next_step = advice_for(reason.text, Path(data.get("folder", ".")), False)
+        raise (Impossible if isinstance(reason, Conflict) else BadInput)(
+            f"{where(place)}: {cause}.", next_step
+        ) from None
     for key, exists in (("script", Path.is_file), ("project", Path.is_dir), ("accelerate", Path.is_file)):
         if (value := getattr(scenario, key)) is not None and not _is(exists, scenario.folder / value):
             has_arguments = key == "script" and ".py " in value
@@ -80,6 +89,8 @@ def validate(data: Mapping[str, Any], where: Callable[[Place], str]) -> Scenario
                 else f"Paths are relative to {scenario.folder.absolute()}."
             )
             raise BadInput(f"{where((key,))}: there is no {key} {value}.", advice)
+    for name in [scenario.script] if scenario.script else scripts_of(scenario.command or ()):
+        refuse_notebook(scenario.folder / name, name)
     return scenario
 
 

@@ -40,6 +40,7 @@ def _listed(value: Any) -> Any:
 
 one_or_many = BeforeValidator(_listed)
 
+_FOR_PIP = re.compile(r"[-.~/]|[\w.+-]++(?::?/|\\)|git@[\w.-]++:|[\w.+!-]+\.(?:whl|tar\.gz|zip|txt)$")
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 
 
@@ -82,7 +83,17 @@ def parse_python(value: Any) -> str:
     return match[1]
 
 
+class MeantForPip(ValueError):
+    """An option, a path or an address, which pip takes in a requirement's place."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(f"{text!r} is not a requirement. Write one like NAME @ URL")
+        self.text = text.strip()
+
+
 def parse_requirement(text: str) -> str:
+    if _FOR_PIP.match(text.strip()):
+        raise MeantForPip(text)
     try:
         return str(Requirement(text.strip()))
     except InvalidRequirement:
