@@ -10,6 +10,7 @@ from repro.axes.history.log import Commit
 from repro.axes.history.ranges import Run
 from repro.axes.history.refs import UNCOMMITTED
 from repro.axes.history.store import share_bytecode
+from repro.envs import cache
 from repro.envs.anchor import Anchor, Attempt, Candidate
 from repro.envs.layers import layer_path
 from repro.envs.lock import Pin
@@ -105,4 +106,6 @@ class CommitAxis(PackageAxis):
         for donor in filter(None, map(self._pins.get, nearest)):
             if (donor, pin) not in self._shared and donor.identity != pin.identity:
                 self._shared.add((donor, pin))
-                share_bytecode(*(layer_path([each], self.anchor.target) for each in (donor, pin)))
+                theirs, ours = (layer_path([each], self.anchor.target) for each in (donor, pin))
+                if cache.is_whole(theirs):
+                    share_bytecode(theirs, ours)

@@ -15,6 +15,8 @@ from repro.envs.metadata import Distribution
 # The second line is a command to the shell and a string to Python, so the script works wherever it is mounted.
 _SHEBANG = "#!/bin/sh\n'''exec' \"${0%/*}/python\" \"$0\" \"$@\"\n' '''\n"
 _SCRIPT = "import sys\nfrom {module} import {first}\nif __name__ == '__main__':\n    sys.exit({function}())\n"
+# Older versions sharing the cache would take one of these environments for a changed one of theirs.
+_LAYOUT = 2
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Environment:
         return PurePath("lib", f"python{self.lock.target.minor}", "site-packages")
 
     def discard_if_changed(self) -> bool:
-        """Whether an installer has been at it. If so it is removed, and is built again when it is next asked for."""
-        return tampering.discard_if_changed(self.path, self.path / self.site_packages, self.layers.values())
+        """Whether a trial or a shell changed it. What they changed is made again when it is next asked for."""
+        return tampering.discard_if_changed((self.path, *self.layers.values()))
 
     def modules_of(self, package: str) -> list[str]:
         found = Distribution.find(self.layers[package], package) if package in self.layers else None
@@ -61,13 +63,12 @@ def environment_of(lock: Lock, python: PurePath, system_packages: bool = False) 
     """`python` is the interpreter's path where the environment will run, which may be inside a container."""
     layers = layers_of(lock)
     folders = list(dict.fromkeys(layers.values()))
-    name = cache.digest([folder.name for folder in folders], python, lock.target.python, system_packages)
+    name = cache.digest([folder.name for folder in folders], python, lock.target.python, system_packages, _LAYOUT)
     environment = Environment(cache.area("envs") / name, lock, layers)
 
     def build(draft: Path) -> None:
         _link(folders, draft / environment.site_packages, top=True)
         _write_commands(folders, draft / "bin", ("pip", "pip3", f"pip{lock.target.minor}"))
-        tampering.seal(draft, draft / environment.site_packages)
         for alias in ("python", "python3", f"python{lock.target.minor}"):
             (draft / "bin" / alias).unlink(missing_ok=True)
             (draft / "bin" / alias).symlink_to(python)
@@ -75,8 +76,6 @@ def environment_of(lock: Lock, python: PurePath, system_packages: bool = False) 
         settings = f"home = {python.parent}\ninclude-system-site-packages = {shared}\nversion = {lock.target.python}\n"
         (draft / "pyvenv.cfg").write_text(settings)
 
-    if environment.path.is_dir() and environment.discard_if_changed():  # By a shell, or by a trial of a killed run.
-        return environment_of(lock, python, system_packages)
     cache.build_once(environment.path, build)
     return environment
 

@@ -4,10 +4,12 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from repro import progress
 from repro.envs import cache, holds
+from repro.envs.damage import checks
 from repro.envs.usage import DRAFT, Entry, Usage, drafts, readable
 from repro.errors import BadInput
 from repro.payload.scratch import remove_tree
@@ -82,17 +84,7 @@ def prune(limit: int, outside: Sequence[Outside] = (), unused_since: float = 0, 
     """Evicts until at most `limit` bytes are left, and whatever was last used before `unused_since`."""
     usage, beyond = Usage(), sum(each.size for each in outside)
     pruned = Pruned(usage.size + beyond)
-
-    def evict(entry: Entry) -> bool:
-        if not (not is_in_use(entry) if dry_run else _evict(entry)):
-            return False
-        pruned.still_shared += usage.forget(entry)
-        if entry.area.evicted != "unlinked":
-            pruned.removed.append(f"{entry.area.name}/{entry.path.name}")
-            for stored in usage.unlinked(entry):
-                evict(stored)
-        return True
-
+    evict = partial(_evict_and_count, usage, pruned, dry_run)
     with cache.disk_errors():
         for entry in (*usage.unlinked(), *(entry for entry in usage.entries if DRAFT.fullmatch(entry.path.name))):
             evict(entry)
@@ -112,6 +104,17 @@ def prune(limit: int, outside: Sequence[Outside] = (), unused_since: float = 0, 
     return pruned
 
 
+def _evict_and_count(usage: Usage, pruned: Pruned, dry_run: bool, entry: Entry) -> bool:
+    if not (not is_in_use(entry) if dry_run else _evict(entry)):
+        return False
+    pruned.still_shared += usage.forget(entry)
+    if entry.area.evicted != "unlinked":
+        pruned.removed.append(f"{entry.area.name}/{entry.path.name}")
+        for stored in usage.unlinked(entry):
+            _evict_and_count(usage, pruned, dry_run, stored)
+    return True
+
+
 def _guarded_by(entry: Entry) -> Path:
     return cache.root() if entry.area.evicted == "idle" and not DRAFT.fullmatch(entry.path.name) else entry.path
 
@@ -126,6 +129,7 @@ def _evict(entry: Entry) -> bool:
             return False
         if is_whole_folder:
             entry.path.rename(doomed)
+            checks.unseal(entry.path)
     _delete(doomed)
     return True
 

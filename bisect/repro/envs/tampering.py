@@ -1,13 +1,11 @@
-"""Keeps the installers that a trial may run away from the host's Python, and notices when one changed the cache."""
+"""Keeps trials and shells from changing the host's Python, and keeps what they changed in the cache from later ones."""
 
-import os
-import re
-import shutil
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from repro import progress
 from repro.envs import cache
+from repro.envs.damage import checks
 
 ADVICE = "repro installs the packages itself, so leave that step out and name what is missing with --with"
 # Without it, PATH would lead on to the host's pip, which installs into the user's own Python.
@@ -19,42 +17,28 @@ if sys.argv[1:2] not in (["list"], ["freeze"]):
 for path in sorted(glob.glob(os.path.join(sys.prefix, "lib/*/site-packages/*.dist-info")), key=str.lower):
     print("==".join(os.path.basename(path)[: -len(".dist-info")].split("-", 1)))
 """
-_SEAL = "packages.txt"
 
 
-def seal(environment: Path, site_packages: Path) -> None:
-    """Records the packages of an environment that is being built."""
-    (environment / _SEAL).write_text("\n".join(_packages(site_packages)), encoding="utf-8")
+def discard_if_changed(folders: Iterable[Path]) -> bool:
+    """Says whether files were changed or packages added. What a library only added to its own folder is removed."""
+    is_changed = False
+    for folder in dict.fromkeys(folders):
+        with cache.exclusive(folder), cache.disk_errors():
+            difference = checks.check(folder, keep_new_bytecode=True)
+            if difference.lost:
+                cache.discard(folder)
+        is_changed |= bool(difference.lost) or any(path.endswith("-info") for path in difference.foreign)
+    return is_changed
 
 
-def discard_if_changed(environment: Path, site_packages: Path, layers: Iterable[Path]) -> bool:
-    """Says whether packages came or went since the seal. Installers follow links, so the layers they reached go too."""
-    sealed: list[str] | None = None
-    with suppress(FileNotFoundError):
-        sealed = (environment / _SEAL).read_text(encoding="utf-8").split()
-    found = _packages(site_packages)
-    if found == sealed:
-        return False
-    reached = set(sealed or ()) - set(found)
-    for name in set(found) - set(sealed or found):
-        with suppress(OSError):
-            files = (site_packages / name.lstrip("?") / "RECORD").read_text(encoding="utf-8", errors="replace")
-            reached.update(re.findall(r"^[^/,]+", files, re.M))
-    for layer in set(layers):
-        entries = set(os.listdir(layer)) if layer.is_dir() else set()
-        if entries & reached or (reached and not any(entry.endswith("-info") for entry in entries)):
-            _discard(layer)
-    _discard(environment)
-    return True
+def install_unspoiled(draft: Path, install: Callable[..., object]) -> None:
+    """Calls `install`, and then again with uv's options for a new download if uv's cache gave it a damaged file.
 
-
-def _packages(site_packages: Path) -> list[str]:
-    """Those that are still links to whole layers, and any others under a mark."""
-    records = sorted(site_packages.glob("*.dist-info"))
-    return [each.name if each.is_symlink() and (each / "METADATA").exists() else f"?{each.name}" for each in records]
-
-
-def _discard(path: Path) -> None:
-    with suppress(FileNotFoundError):
-        os.rename(path, draft := cache.draft_of(path))
-        shutil.rmtree(draft, ignore_errors=True)
+    The damaged file stays in uv's cache: it may be a user's edit, in an environment of their own that links to it too.
+    """
+    install()
+    if checks.holds_spoiled_files(draft):
+        install("--reinstall", "--no-cache")
+        names = " ".join(sorted(record.name.partition("-")[0] for record in draft.glob("*.dist-info")))
+        if not checks.holds_spoiled_files(draft):
+            progress.note(f"uv's cache has a changed file, and was not used. To mend it: uv cache clean {names}")

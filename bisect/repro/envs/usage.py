@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from repro.envs import cache
+from repro.envs.damage.checks import seal_path
 
 # unheld: when no process holds it. idle: when no run is going on. unlinked: when no layer has the file any more.
 Evicted = Literal["unheld", "idle", "unlinked", "never"]
@@ -94,7 +95,7 @@ class Usage:
         return [self._stored[inode] for inode in inodes if self._seen[inode] == 1]
 
     def _measure(self, top: Path) -> Iterator[int]:
-        waiting, device = [str(top)], top.lstat().st_dev
+        waiting, device = [str(seal_path(top)), str(top)], top.lstat().st_dev
         while waiting:
             with suppress(OSError):  # A run may be writing or removing it.
                 facts = os.lstat(path := waiting.pop())

@@ -38,6 +38,7 @@ def upkeep() -> Iterator[None]:
         yield
     finally:
         over.set()
+        cache.end_of_run()
     watcher.join()
     keep(is_last=True)
 

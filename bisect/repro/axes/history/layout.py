@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import posixpath
 import re
 from collections.abc import Iterable
@@ -67,10 +66,9 @@ class Layouts:
         with cache.exclusive(kept):
             if commit.hash in self._failures:
                 raise Untestable(self._failures[commit.hash])
-            if kept.is_file():
-                version, tree = json.loads(kept.read_bytes())
-                if (cache.area("layers") / tree).is_dir():
-                    return Pin(self.name, version, tree=tree)
+            version, tree = cache.read_note(kept) or ("", "")
+            if tree and cache.is_whole(cache.area("layers") / tree):
+                return Pin(self.name, version, tree=tree)
             try:
                 folder, project, recipe = self._read(commit)
                 pin = self._link(project.tree, recipe) if recipe else built(self.mirror, commit, folder, self.python)
@@ -78,7 +76,7 @@ class Layouts:
             except Untestable as error:
                 self._failures[commit.hash] = error.cause
                 raise
-            cache.write_whole(kept, json.dumps([pin.version, pin.tree]))
+            cache.write_note(kept, [pin.version, pin.tree])
             return pin
 
     def are_alike(self, one: Commit, other: Commit) -> bool:
@@ -99,15 +97,15 @@ class Layouts:
     def scope(self, commit: Commit) -> Scope:
         """It costs no build."""
         kept = self._kept(commit, "scope")
-        if kept.is_file():
-            folders, files, is_built = json.loads(kept.read_bytes())
+        if stored := cache.read_note(kept):
+            folders, files, is_built = stored
             return Scope(tuple(folders), frozenset(files), is_built)
         try:
             folder, project, recipe = self._read(commit)
         except Untestable:
             return Scope()
         scope = _scope(folder, recipe, project.consulted) if recipe else Scope(is_built=True)
-        cache.write_whole(kept, json.dumps([scope.folders, sorted(scope.files), scope.is_built]))
+        cache.write_note(kept, [scope.folders, sorted(scope.files), scope.is_built])
         return scope
 
     def _kept(self, commit: Commit, what: str) -> Path:

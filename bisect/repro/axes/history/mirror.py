@@ -53,7 +53,7 @@ class Mirror:
         path = cache.area("mirrors") / _folder_name(shown.name, str(clone.git_folder), clone.object_format)
         mirror = cls(str(shown), cache.build_once(path, lambda draft: _start(draft, clone.object_format)), clone=clone)
         mirror.borrow_from(clone)
-        with cache.exclusive(path):
+        with cache.changing(path):
             mirror._copy_refs(clone)
         return mirror
 
@@ -86,10 +86,10 @@ class Mirror:
                     "Give a local clone with --repo PATH.",
                 )
             _start(draft)
-            cls(name, draft, url).refresh()
+            cls(name, draft, url)._fetch_refs(mirror._refspecs)
             mirror._fetched.add(mirror._refspecs)
 
-        cache.build_once(mirror.path, fetch)
+        cache.build_once(mirror.path, fetch, vouch=lambda _: mirror._passes_fsck())
         return mirror
 
     @property
@@ -114,7 +114,7 @@ class Mirror:
 
     def borrow_from(self, clone: Clone) -> None:
         listing = self.path / "objects" / "info" / "alternates"
-        with cache.exclusive(listing):
+        with cache.changing(self.path):
             known = _lines(listing)
             wanted = [line for line in known if (self.path / "objects" / line).is_dir()]
             wanted = list(dict.fromkeys([*wanted, str(clone.shared_folder / "objects")]))
@@ -167,7 +167,7 @@ class Mirror:
     def _fetch_blobs(self, ids: list[str]) -> None:
         if not self.may_fetch:
             raise self._lacks_files()
-        with progress.Activity(f"fetching {len(ids)} files from {self.name}"):
+        with progress.Activity(f"fetching {len(ids)} files from {self.name}"), cache.changing(self.path):
             self._fetch("--stdin", stdin="".join(f"{blob}\n" for blob in ids), negotiate=False)
 
     def _lacks_files(self) -> ReproError:
@@ -185,11 +185,24 @@ class Mirror:
             if refspecs in self._fetched or not self.may_fetch:
                 return False
             self._fetched.add(refspecs)
-            with progress.Activity(f"fetching the history of {self.name}"), cache.exclusive(self.path / "refs"):
-                self._fetch(*options, "--", *refspecs)
-                if refspecs == self._refspecs and self.clone is None:
-                    self._follow_head()
+            with cache.changing(self.path):
+                self._fetch_refs(refspecs, *options)
             return True
+
+    def _fetch_refs(self, refspecs: tuple[str, ...], *options: str) -> None:
+        with progress.Activity(f"fetching the history of {self.name}"):
+            self._fetch(*options, "--", *refspecs)
+            if refspecs == self._refspecs and self.clone is None:
+                self._follow_head()
+
+    def _passes_fsck(self) -> bool:
+        """It takes seconds, and fetching the history again would take minutes."""
+        with progress.Activity(f"checking the mirror of {self.name}"):
+            git = self._connected().with_variables(GIT_NO_LAZY_FETCH="1")
+            # Many real histories have commits that fsck finds malformed, which is no damage.
+            is_sound = git.answer("fsck", "--connectivity-only", "--no-dangling", "--no-progress") is not None
+            packs = map(str, self.path.glob("objects/pack/*.idx"))
+            return is_sound and all(git.answer("verify-pack", pack) is not None for pack in packs)
 
     def _follow_head(self) -> None:
         listed = self._connected().answer("ls-remote", "--symref", "origin", "HEAD") or ""
@@ -219,8 +232,7 @@ class Mirror:
         return self.git.with_settings(*settings.items())
 
     def _copy_refs(self, clone: Clone) -> None:
-        with cache.disk_errors():
-            clone.copy_refs(self.path)
+        clone.copy_refs(self.path)
         edges = {*_lines(clone.shared_folder / "shallow"), *self.cut_off}
         if cut_off := sorted(commit for commit in edges if self._lacks_parents(commit)):
             cache.write_whole(self.path / "shallow", "".join(f"{commit}\n" for commit in cut_off))

@@ -103,9 +103,10 @@ def snapshot(mirror: Mirror, folder: Path) -> str:
     clone = _clone_around(folder)
     root = clone.working_folder if clone and clone.working_folder else folder
     head = clone.git.answer("rev-parse", "--quiet", "--verify", "HEAD") if clone else None
-    with cache.temporary_folder("builds") as scratch, cache.disk_errors():
+    if clone:
+        mirror.borrow_from(clone)
+    with cache.temporary_folder("builds") as scratch, cache.changing(mirror.path):
         if clone:
-            mirror.borrow_from(clone)
             git = clone.stand_in(scratch)
         else:
             variables = {"GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": str(scratch / "index")}

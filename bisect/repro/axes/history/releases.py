@@ -1,6 +1,5 @@
 """Finds the commit of a release: by its tag, or else by its files and the version in the source."""
 
-import json
 import posixpath
 import re
 from collections import Counter
@@ -70,8 +69,7 @@ def matched(mirror: Mirror, name: str, version: str, installed: Path, uploaded: 
     """The commit that is nearest to a release's installed files."""
     tips = mirror.git.text("rev-parse", *_BRANCHES).split()
     kept = cache.area("matches") / cache.digest(name, version, installed.name, uploaded, tips, sorted(mirror.cut_off))
-    if kept.is_file():
-        fields = json.loads(kept.read_text())
+    if fields := cache.read_note(kept):
         return Match(**fields | {"later": tuple(fields["later"])})
     match = _Release(mirror, version, installed, uploaded, tips[0]).nearest() if tips else None
     if mirror.cut_off and (match is None or match.differing):
@@ -81,7 +79,7 @@ def matched(mirror: Mirror, name: str, version: str, installed: Path, uploaded: 
             f"{mirror.name} has no tag for {name} {version}, and no commit that is like its files.",
             "Check that the repository is this package's and is up to date, or give commits as --good and --bad.",
         )
-    cache.write_whole(kept, json.dumps(asdict(match)))
+    cache.write_note(kept, asdict(match))
     return match
 
 

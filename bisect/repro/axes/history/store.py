@@ -12,12 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from repro.axes.history.mirror import Mirror
-from repro.axes.history.tree import EXECUTABLE, Entry
+from repro.axes.history.tree import EXECUTABLE, Entry, blob_id
 from repro.envs import cache
 
 # Thirty bits of the hash from here give 1982 to 2016: zipfile refuses times before 1980, and make dislikes the future.
 _EARLIEST = 400_000_000
 _BYTECODE = re.compile(r"(.+)\.cpython-3(\d+)\.pyc")
+_read: dict[str, int] = {}
 
 
 def link_files(mirror: Mirror, files: Mapping[str, Entry], folder: Path) -> None:
@@ -28,8 +29,7 @@ def link_files(mirror: Mirror, files: Mapping[str, Entry], folder: Path) -> None
     missing: dict[str, list[tuple[Entry, str]]] = {}
     for path, entry in files.items():
         try:
-            # Another time shows that a trial wrote to the file through one of its links.
-            if os.stat(stored[entry]).st_mtime == _time_of(entry.blob):
+            if _is_intact(stored[entry], entry):
                 os.link(stored[entry], f"{folder}/{path}")
                 continue
         except OSError:
@@ -39,7 +39,7 @@ def link_files(mirror: Mirror, files: Mapping[str, Entry], folder: Path) -> None
         for entry, path in missing[blob]:
             with open(path, "xb") as file:
                 file.write(content)
-            os.chmod(path, 0o555 if entry.mode == EXECUTABLE else 0o444)
+            os.chmod(path, _permissions(entry))
             os.utime(path, (_time_of(blob),) * 2)
             _replace_with_link(path, stored[entry])
 
@@ -58,6 +58,23 @@ def share_bytecode(donor: Path, layer: Path) -> None:
         # Importing a module compiles the packages above it first, so nothing is compiled below one that is not.
         if compiled or not os.path.exists(f"{folder}/__init__.py"):
             waiting += [f"{inside}/{name}" for name in _names(folder) if "." not in name and name != "__pycache__"]
+
+
+def _is_intact(stored: str, entry: Entry) -> bool:
+    """Something may have written to it through one of its links. A run reads each file once, and then goes by time."""
+    facts = os.stat(stored)
+    if facts.st_mtime != _time_of(entry.blob) or facts.st_mode & 0o500 != _permissions(entry) & 0o500:
+        return False
+    if _read.get(stored) != facts.st_ino:
+        with open(stored, "rb") as file:
+            if blob_id(file.read(), entry.blob) != entry.blob:
+                return False
+        _read[stored] = facts.st_ino
+    return True
+
+
+def _permissions(entry: Entry) -> int:
+    return 0o555 if entry.mode == EXECUTABLE else 0o444
 
 
 def _share(folder: str, target: str, name: str, source: str, time_at: int) -> None:

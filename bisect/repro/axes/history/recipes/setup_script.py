@@ -24,11 +24,11 @@ _STAND_IN = Path(repro.payload.__file__).with_name("setup_call.py")
 
 def setup_arguments(project: Project, python: Interpreter) -> Table:
     kept = cache.area("setups") / cache.digest(project.tree.files["setup.py"].blob, python.target, repro.__version__)
-    remembered = json.loads(kept.read_bytes()) if kept.is_file() else []
+    remembered = cache.read_note(kept) or []
     call = next((call for call in remembered if _still_holds(project.tree, call["asked"])), None)
     if call is None:
         call = _run(project.tree, python)
-        cache.write_whole(kept, json.dumps([call, *remembered][:_MOST_REMEMBERED]))
+        cache.write_note(kept, [call, *remembered][:_MOST_REMEMBERED])
     project.consulted.update(question[1] for question, _ in call["asked"] if question[0] == "look")
     if "build" in call:
         raise NeedsBuild(call["build"])

@@ -1,0 +1,1 @@
+"""Tells whether something in the cache is still what was stored."""

@@ -1,0 +1,138 @@
+"""Checks each folder of the cache against its seal once in a run, and keeps the seals up to date.
+
+The caller holds the folder's guard, and removes a folder that has lost something.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from repro.envs.damage import notes, records
+from repro.envs.damage.files import hash_of, is_bytecode, looks_in
+from repro.envs.damage.seals import Difference, Seal
+from repro.payload.scratch import remove_tree
+
+Vouch = Callable[[Path], bool]
+"""Says whether a folder is whole that has no seal, because an older version made it or the seal is damaged."""
+
+AREA = "seals"
+_WHOLLY = Difference(lost=(".",))
+_checked: dict[Path, Seal] = {}
+
+
+def seal_path(folder: Path) -> Path:
+    return folder.parent.parent / AREA / f"{folder.parent.name}-{folder.name}"
+
+
+def was_checked(folder: Path) -> bool:
+    return folder in _checked
+
+
+def checked() -> list[Path]:
+    return list(_checked)
+
+
+def seal(folder: Path, draft: Path | None = None) -> None:
+    """Takes the folder, or the draft that is about to become it, as whole."""
+    earlier = None if draft else _checked.get(folder)
+    _store(folder, Seal.of(draft or folder, skip_large=_is_layer(folder), earlier=earlier))
+
+
+def unseal(folder: Path) -> None:
+    seal_path(folder).unlink(missing_ok=True)
+
+
+def check(folder: Path, vouch: Vouch | None = None, *, keep_new_bytecode: bool = False) -> Difference:
+    """Removes what was added. Bytecode that no run has sealed goes too, since nothing shows that it is whole."""
+    known = _checked.pop(folder, None)
+    if folder.is_symlink() or not folder.is_dir():
+        return _WHOLLY
+    sealed = (known if keep_new_bytecode else None) or Seal.read(seal_path(folder))
+    if sealed is None:
+        return _check_unsealed(folder, vouch)
+    difference, fresh = sealed.compare(folder)
+    if difference.lost:
+        _note_spoiled(folder, difference.lost)
+        return difference
+    spared = [path for path in difference.foreign if keep_new_bytecode and is_bytecode(path)]
+    _remove(folder, set(difference.foreign) - {path for path in spared if path not in sealed.looks})
+    _checked[folder] = fresh
+    if fresh != sealed:
+        with suppress(OSError):  # The old seal holds too, and is only slower.
+            _store(folder, fresh)
+    return difference
+
+
+def finish(folder: Path) -> None:
+    """Seals the bytecode that this run wrote. The folder's next use checks it again."""
+    known = _checked.get(folder)
+    if known and (new := known.new_bytecode(folder)):
+        # Another run may have made the folder again, and its seal with it.
+        with suppress(OSError):
+            if stored := Seal.read(seal_path(folder)):
+                _store(folder, stored.with_new_bytecode(folder, new))
+    _checked.pop(folder, None)
+
+
+def holds_spoiled_files(draft: Path) -> bool:
+    """Whether a layer that was just installed has a damaged file, which then came from uv's cache."""
+    for record in draft.glob("*.dist-info"):
+        spoiled = notes.read(_spoiled_path(draft, record.name)) or []
+        if any(hash_of(f"{draft}/{path}") == bad for path, bad in spoiled):
+            return True
+    return bool(records.agreement(draft).contradicted)
+
+
+def _check_unsealed(folder: Path, vouch: Vouch | None) -> Difference:
+    agreement = records.agreement(folder) if _is_layer(folder) else records.Agreement(())
+    if agreement.contradicted:
+        _note_spoiled(folder, agreement.contradicted)
+        return Difference(lost=agreement.contradicted)
+    if not (agreement.is_proven or (vouch and vouch(folder))):
+        return _WHOLLY
+    _remove(folder, filter(is_bytecode, looks_in(folder)))
+    seal(folder)
+    return Difference()
+
+
+def _note_spoiled(folder: Path, paths: Iterable[str]) -> None:
+    """A file that was edited in place is edited in uv's cache too, and not every wheel has hashes that show it."""
+    if not _is_layer(folder):
+        return
+    files = [path for path in paths if os.path.isfile(folder / path) and os.lstat(folder / path).st_nlink > 1]
+    spoiled = [[path, hash_of(f"{folder}/{path}")] for path in files]
+    for record in folder.glob("*.dist-info") if spoiled else ():
+        note = _spoiled_path(folder, record.name)
+        _write(note, notes.text_of([*spoiled, *(notes.read(note) or [])]))
+
+
+def _spoiled_path(layer: Path, record: str) -> Path:
+    return layer.parent.parent / AREA / f"spoiled-{record}"
+
+
+def _is_layer(folder: Path) -> bool:
+    return folder.parent.name == "layers"
+
+
+def _remove(folder: Path, paths: Iterable[str]) -> None:
+    for path in sorted(paths):
+        if os.path.isdir(folder / path) and not os.path.islink(folder / path):
+            remove_tree(str(folder / path))
+        else:
+            (folder / path).unlink(missing_ok=True)
+
+
+def _store(folder: Path, new: Seal) -> None:
+    _write(seal_path(folder), new.text)
+    _checked[folder] = new
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    draft = path.with_name(f".{path.name}.new")
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
