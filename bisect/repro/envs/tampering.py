@@ -31,6 +31,16 @@ def discard_if_changed(folders: Iterable[Path]) -> bool:
     return is_changed
 
 
+def is_whole_python(executable: Path) -> bool:
+    """True of any Python but a fetched one that is damaged, which is removed. One is sealed when it is first seen."""
+    store = cache.root() / "pythons"
+    try:
+        name = executable.resolve().relative_to(store.resolve()).parts[0]
+    except ValueError:
+        return True
+    return cache.is_whole(store / name, vouch=lambda _: True)
+
+
 def install_unspoiled(draft: Path, install: Callable[..., object]) -> None:
     """Calls `install`, and then again with uv's options for a new download if uv's cache gave it a damaged file.
 

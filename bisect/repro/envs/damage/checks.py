@@ -91,7 +91,8 @@ def _check_unsealed(folder: Path, vouch: Vouch | None) -> Difference:
         return Difference(lost=agreement.contradicted)
     if not (agreement.is_proven or (vouch and vouch(folder))):
         return _WHOLLY
-    _remove(folder, filter(is_bytecode, looks_in(folder)))
+    if _is_layer(folder):  # A Python comes with its bytecode.
+        _remove(folder, filter(is_bytecode, looks_in(folder)))
     seal(folder)
     return Difference()
 
