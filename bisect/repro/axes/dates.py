@@ -6,11 +6,14 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from repro.axes.axis import Axis, Setup
-from repro.envs import index, scope, torch_index
+from repro.envs import index, scope, torch_builds
 from repro.envs.anchor import Attempt
+from repro.envs.gpus import Device, device_for
 from repro.envs.lock import Lock, Move, Target
 from repro.envs.metadata import applies
-from repro.envs.resolver import Resolution, resolve
+from repro.envs.resolver import Resolution
+from repro.envs.tools import resolve_with_working_tools
+from repro.errors import BadInput
 from repro.scenario.model import Scenario, requirement_name
 
 
@@ -24,11 +27,22 @@ def floating(scenario: Scenario) -> tuple[str, ...]:
     return (*texts, *([f"{own}[{','.join(extras)}]" if extras else own] if own else []))
 
 
-def lock_on(scenario: Scenario, target: Target, moment: datetime) -> Lock:
+def lock_on(scenario: Scenario, target: Target, moment: datetime, device: Device | None = None) -> Lock:
     """What installing the scenario's packages gave at that moment. Raises Untestable."""
     requirements = tuple(text for text in floating(scenario) if applies(Requirement(text), target))
-    lock = resolve(Resolution(target, requirements, moment))
-    return lock if scenario.gpu_count else torch_index.with_cpu_builds(lock)
+    own = scenario.bisect.package and canonicalize_name(scenario.bisect.package)
+    lock = resolve_with_working_tools(Resolution(target, requirements, moment), own)
+    return torch_builds.fitted(lock, device or device_for(scenario), requirements)
+
+
+def _check_dated(requirements: tuple[str, ...]) -> None:
+    """Without upload times every date has the same lock, and both ends would agree for no reason of the user's."""
+    names = [each.name for each in map(Requirement, requirements) if not each.url]
+    if names and not any(release.date for name in names for release in index.releases(name)):
+        raise BadInput(
+            f"The index gives no upload times for {', '.join(names)}, so it cannot say what a date installed.",
+            "Search a package's versions with --package, or set REPRO_TIMES_INDEX to an index that has the times.",
+        )
 
 
 class DateAxis(Axis):
@@ -36,13 +50,20 @@ class DateAxis(Axis):
     subject = "packages"
 
     def __init__(
-        self, scenario: Scenario, target: Target, first: tuple[str, datetime], last: tuple[str, datetime]
+        self,
+        scenario: Scenario,
+        target: Target,
+        first: tuple[str, datetime],
+        last: tuple[str, datetime],
+        device: Device | None = None,
     ) -> None:
         """Each end is its label and its moment. Raises Untestable if one cannot be resolved."""
         self.scenario = scenario
         self.target = target
+        self.device = device
         with scope.Pool(8) as pool:
-            old, new = pool.map(lambda end: lock_on(scenario, target, end[1]), (first, last))
+            old, new = pool.map(lambda end: lock_on(scenario, target, end[1], device), (first, last))
+            _check_dated(floating(scenario))
             uploads = {moment for moments in pool.map(self._uploads, old.moves_to(new)) for moment in moments}
         between = sorted(moment for moment in uploads if first[1] < moment < last[1])
         self.moments = [first[1], *between, last[1]]
@@ -51,7 +72,9 @@ class DateAxis(Axis):
     def setup(self, position: int, attempt: Attempt = "kept") -> Setup:
         own = self.scenario.bisect.package
         return Setup(
-            self.scenario, lock_on(self.scenario, self.target, self.moments[position]), own and canonicalize_name(own)
+            self.scenario,
+            lock_on(self.scenario, self.target, self.moments[position], self.device),
+            own and canonicalize_name(own),
         )
 
     def shown(self, position: int) -> str:

@@ -1,33 +1,50 @@
 """torch's nightly builds between two releases."""
 
+import os
 import re
 from datetime import UTC, datetime
 
 from repro.axes.axis import PackageAxis
-from repro.envs import torch_index
+from repro.envs import cuda, torch_index
 from repro.envs.anchor import Anchor, Candidate
+from repro.envs.gpus import Device
 from repro.envs.layers import has_layer, layer_of
 from repro.envs.lock import Pin
 from repro.envs.releases import Release
 from repro.scenario.model import Scenario
 
 _DOWNLOAD_SECONDS = 60
+_USUAL_CUDA = "cu130"
+
+
+def _labels(device: Device, after: Release) -> list[str]:
+    """The builds that the device can run, best first."""
+    if not device.is_cuda:
+        return ["cpu"]
+    if named := os.environ.get("REPRO_TORCH_CUDA"):
+        return [named]
+    fitting = cuda.runnable(str(after.version), device.gpus) if device.gpus else []
+    return list(map(cuda.label, fitting)) or [_USUAL_CUDA]
 
 
 class NightlyAxis(PackageAxis):
     name = "nightly"
 
-    def __init__(self, scenario: Scenario, anchor: Anchor, before: Release, after: Release, part: str) -> None:
-        """`part` is that of PyTorch's index, such as nightly/cpu."""
+    def __init__(
+        self, scenario: Scenario, anchor: Anchor, before: Release, after: Release, part: str | None = None
+    ) -> None:
         super().__init__(scenario, anchor)
-        self.part = part
-        # main moves on to the next minor version when a release branches off, so patch releases have no nightlies.
-        self.builds = [
-            build
-            for build in torch_index.builds(self.subject, part)
-            if build.version.is_devrelease and build.wheels(anchor.target)
-            if before.version.release[:2] < build.version.release[:2] <= after.version.release[:2]
-        ]
+        for label in _labels(anchor.device, after):
+            self.part = f"nightly/{label}"
+            # main moves on to the next minor version when a release branches off, so patch releases have no nightlies.
+            self.builds = [
+                build
+                for build in torch_index.builds(self.subject, self.part)
+                if build.version.is_devrelease and build.wheels(anchor.target)
+                if before.version.release[:2] < build.version.release[:2] <= after.version.release[:2]
+            ]
+            if len(self.builds) > 1:
+                break
         self.labels = [build.version.public for build in self.builds]
 
     def candidate(self, position: int) -> Candidate:

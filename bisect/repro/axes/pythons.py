@@ -9,6 +9,7 @@ from repro.envs import interpreters
 from repro.envs.lock import Target
 from repro.envs.releases import MINORS, Release
 from repro.envs.resolver import pinned_release
+from repro.envs.tools import widely_supported
 from repro.scenario.model import Scenario
 
 _OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -30,7 +31,7 @@ def python_for(scenario: Scenario, ends: Sequence[Release] = (), date: datetime 
     def rank(minor: str) -> tuple[bool, bool, bool, int]:
         number = int(minor.partition(".")[2])
         # Compiled dependencies have wheels only for the Pythons that existed when they were released.
-        of_their_time = oldest is None or number <= _OLDEST_BY_CHOICE or _widely_supported(number) < oldest
+        of_their_time = oldest is None or number <= _OLDEST_BY_CHOICE or widely_supported(minor) < oldest
         is_installed = interpreters.installed(minor) is not None
         return (
             is_installed,
@@ -39,7 +40,7 @@ def python_for(scenario: Scenario, ends: Sequence[Release] = (), date: datetime 
             number if of_their_time else -number,
         )
 
-    existing = [minor for minor in MINORS if minor == _OWN or _widely_supported(int(minor[2:])) < datetime.now(UTC)]
+    existing = [minor for minor in MINORS if minor == _OWN or widely_supported(minor) < datetime.now(UTC)]
     best_fit = max(map(fit, existing))
     fitting = [minor for minor in existing if fit(minor) == best_fit]
     is_own = _OWN in fitting and rank(_OWN)[1]
@@ -47,8 +48,3 @@ def python_for(scenario: Scenario, ends: Sequence[Release] = (), date: datetime 
     if chosen != _OWN:
         progress.note(f"Using Python {chosen}, which suits these versions. --python names another.")
     return chosen
-
-
-def _widely_supported(minor: int) -> datetime:
-    """A Python comes out each October, and most wheels follow by the new year."""
-    return datetime(2012 + minor, 1, 1, tzinfo=UTC)

@@ -10,12 +10,14 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from repro.envs import index, torch_index
+from repro.envs import index, torch_builds, torch_index
+from repro.envs.gpus import ANY_CUDA, CPU, Device
 from repro.envs.layers import layer_of
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.metadata import Distribution, applies
 from repro.envs.releases import Release
-from repro.envs.resolver import Resolution, pinned_release, preferences, resolve
+from repro.envs.resolver import Resolution, pinned_release, preferences
+from repro.envs.tools import resolve_with_working_tools
 from repro.errors import Untestable
 
 # kept: the anchor's versions. own date: resolved afresh as of the point's date. with setuptools: the same, for old
@@ -50,12 +52,22 @@ class Anchor:
     bad: Candidate | None = None
     as_of: datetime | None = None
     """None means today."""
-    cpu: bool = True
-    """Whether torch's CPU build will do."""
+    device: Device = CPU
     base: Lock | None = None
     """The versions to keep, where they are given and not resolved from the bad end."""
+    is_undated: bool = False
+    """Whether it stands at today only because the index gives no dates."""
+    cpu: bool | None = None
     _locks: dict[object, Lock] = field(default_factory=dict, init=False, compare=False, repr=False)
     _guard: threading.Lock = field(default_factory=threading.Lock, init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        given: object = self.device if self.cpu is None else self.cpu
+        if isinstance(given, bool) and given != (getattr(self.device, "is_cuda", None) is False):
+            object.__setattr__(self, "device", CPU if given else ANY_CUDA)
+        elif isinstance(self.device, bool):
+            object.__setattr__(self, "device", ANY_CUDA)
+        object.__setattr__(self, "cpu", not self.device.is_cuda)
 
     @classmethod
     def dated(
@@ -64,24 +76,28 @@ class Anchor:
         requirements: tuple[str, ...],
         subject: str | None,
         bad: Candidate | None,
-        cpu: bool,
+        device: Device,
         *named: Candidate,
     ) -> "Anchor":
         """As of the newest date among the versions that the user named: the ends, and the exact pins."""
-        anchor = cls(target, requirements, subject, bad, None, cpu)
-        pinned = [release for text in anchor.companions if (release := pinned_release(text))]
-        dates = [each.date for each in (*map(Candidate.of, pinned), *named, *([bad] if bad else []))]
+        anchor = cls(target, requirements, subject, bad, None, device)
+        ends = [*named, *([bad] if bad else [])]
+        pinned = [Candidate.of(release) for text in anchor.companions if (release := pinned_release(text))]
+        # A pin is exempt from the date, so one that has none need not cost the ends theirs.
+        dates = [each.date for each in (*ends, *(pin for pin in pinned if pin.date or not ends))]
         known = [date for date in dates if date]
-        return replace(anchor, as_of=index.cutoff_after(max(known))) if known and len(known) == len(dates) else anchor
+        if known and len(known) == len(dates):
+            return replace(anchor, as_of=index.cutoff_after(max(known)))
+        return replace(anchor, is_undated=any(each.release and not each.date for each in (*ends, *pinned)))
 
     @classmethod
-    def around(cls, lock: Lock, subject: str | None, requirements: tuple[str, ...], cpu: bool = True) -> "Anchor":
+    def around(cls, lock: Lock, subject: str | None, requirements: tuple[str, ...], device: Device = CPU) -> "Anchor":
         """For moving `subject` while the rest of a lock stays. `requirements` must hold at every point."""
         needed = {name for pin in lock.pins for name in pin.needs}
         named = {canonicalize_name(Requirement(text).name) for text in requirements}
         roots = [pin for pin in lock.pins if pin.name not in needed | named and not pin.tree]
         texts = (*requirements, *(str(pin) if pin.url else pin.name for pin in roots))
-        return cls(lock.target, texts, subject, None, None, cpu, lock)
+        return cls(lock.target, texts, subject, None, None, device, lock)
 
     @property
     def companions(self) -> tuple[str, ...]:
@@ -154,11 +170,13 @@ class Anchor:
         needs = {pin.name: self._requirements_of(pin) for pin in ready}
         requirements += [str(requirement) for each in needs.values() for requirement in each]
         preferred = preferences(keep.without(self.subject or "")) if keep else ()
-        asked = Resolution(self.target, tuple(requirements), as_of, preferred, (), tuple(needs))
-        lock = resolve(asked)
-        if as_of and _numpy_is_too_new(lock):
+        files = candidate.release.files if candidate and candidate.release else ()
+        hashes = tuple(file.sha256 for file in files if file.sha256)
+        asked = Resolution(self.target, tuple(requirements), as_of, preferred, (), tuple(needs), hashes)
+        lock = resolve_with_working_tools(asked, self.subject)
+        if (as_of or self.is_undated) and _numpy_is_too_new(lock):
             with suppress(Untestable):  # The user's own requirement on numpy stands.
-                lock = resolve(replace(asked, constraints=("numpy<2",)))
+                lock = resolve_with_working_tools(replace(asked, constraints=("numpy<2",)), self.subject)
         return lock.with_pins(*(_needing(pin, needs[pin.name]) for pin in ready))
 
     def _without_resolving(self, candidate: Candidate, anchored: Lock) -> Lock | None:
@@ -215,7 +233,8 @@ class Anchor:
         return frozenset(extra for requirement in own for extra in requirement.extras)
 
     def _finished(self, lock: Lock) -> Lock:
-        return torch_index.with_cpu_builds(lock) if self.cpu else lock
+        own = [f"{self.subject}=={self.bad.version}"] if self.bad and self.bad.release else []
+        return torch_builds.fitted(lock, self.device, (*self.companions, *own))
 
 
 def _needing(pin: Pin, requirements: list[Requirement]) -> Pin:

@@ -1,12 +1,12 @@
 """This machine's NVIDIA driver and cards, and the device that a scenario's trials get."""
 
+import functools
 import os
 import re
 import shutil
 import subprocess
 from dataclasses import dataclass, replace
 
-from repro.envs import scope
 from repro.scenario.model import Scenario
 
 # Drivers before 510 cannot be asked for a card's compute capability. No card that is newer works with them.
@@ -99,10 +99,11 @@ def host_gpus() -> Gpus:
 
 
 def installed_gpus() -> Gpus:
-    program = scope.once("nvidia-smi", lambda: shutil.which("nvidia-smi"))
-    return scope.once("gpus", lambda: _reported(program)) if program else Gpus()
+    program = shutil.which("nvidia-smi")
+    return _reported(program) if program else Gpus()
 
 
+@functools.cache
 def _reported(program: str) -> Gpus:
     for fields in ("uuid,driver_version,name,compute_cap", "uuid,driver_version,name"):
         said = _ask(program, f"--query-gpu={fields}", "--format=csv,noheader")
@@ -112,7 +113,9 @@ def _reported(program: str) -> Gpus:
             # A compatibility package makes this newer than the driver's own number suggests.
             cuda = re.search(r"CUDA (?:UMD )?Version *: *(\d+)\.(\d+)", _ask(program))
             return Gpus(cards, rows[0][1], (int(cuda[1]), int(cuda[2])) if cuda else None)
-    return Gpus(fault=" ".join(said.split())[:200] or "it printed nothing")
+    listed = re.findall(r"^GPU \d+: (.+) \(UUID: (\S+)\)", _ask(program, "-L"), re.M)
+    cards = tuple(Card(name, uuid, _capability(name, "")) for name, uuid in listed)
+    return Gpus(cards, "unknown") if cards else Gpus(fault=" ".join(said.split())[:200] or "it printed nothing")
 
 
 def _ask(*command: str) -> str:

@@ -11,14 +11,14 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from repro.envs import cache
-from repro.envs.index_settings import IndexSettings, index_settings, local_path
-from repro.envs.pages import File, files_at
+from repro.envs import cache, origins, scope
+from repro.envs.index_settings import IndexSettings, local_path
+from repro.envs.indexes import extras, times
+from repro.envs.pages import File, Refused, files_at
 from repro.envs.releases import Release
 from repro.errors import BadInput, MachineTrouble, nearest_choice
 
 FRESH_SECONDS = 600
-_SDIST = re.compile(r"(.+?)-(\d[^-]*(?:-\w+)?)\.(?:tar\.gz|tgz|tar\.bz2|zip)")
 _WELL_KNOWN = (
     "accelerate datasets deepspeed diffusers huggingface-hub jax numpy packaging pandas peft protobuf pytest "
     "safetensors scikit-learn scipy tensorflow timm tokenizers torch torchaudio torchvision transformers"
@@ -28,11 +28,28 @@ _parsed: dict[Path, tuple[float, tuple[Release, ...]]] = {}
 
 def releases(package: str) -> tuple[Release, ...]:
     """All of them, yanked ones and pre-releases too, in version order. Empty for an unknown package."""
-    name, settings = canonicalize_name(package), index_settings()
-    is_local = all(map(local_path, (*settings.indexes, *settings.find_links)))
-    if is_local:
-        return _group(name, _files(name, settings))
-    return cached_releases(name, settings.key, lambda: _files(name, settings))
+    name, settings = canonicalize_name(package), extras.in_use()
+    if all(map(local_path, settings.sources)):
+        found = _group(name, _files(name, settings))
+    else:
+        others = origins.local_state([name], settings), settings.times_index
+        source = cache.digest(settings.key, others) if any(others) else settings.key
+        found = cached_releases(name, source, lambda: _files(name, settings))
+    if fallback := _fallback(name, found):
+        scope.notice(fallback)
+    return found
+
+
+def fallback_for(name: str) -> scope.Fallback | None:
+    """What stands in for the package's upload times, if its index gives none."""
+    return _fallback(name, releases(name))
+
+
+def _fallback(name: str, found: Sequence[Release]) -> scope.Fallback | None:
+    files = [release.files[-1] for release in found]
+    if lender := next((file.dated_by for file in files if file.dated_by), None):
+        return scope.Fallback("borrowed dates", name, lender)
+    return scope.Fallback("undated", name) if found and not any(file.uploaded for file in files) else None
 
 
 def cached_releases(name: str, source: str, fetch: Callable[[], list[File]]) -> tuple[Release, ...]:
@@ -106,12 +123,27 @@ def cutoff_after(moment: datetime) -> datetime:
 
 
 def _files(name: str, settings: IndexSettings) -> list[File]:
-    files = [file for links in settings.find_links for file in files_at(links, settings) if _version(name, file)]
+    files = [file for links in settings.find_links for file in files_at(links) if file.package == name]
+    asked: dict[str, list[File]] = {}
     for index in settings.indexes:
-        listed = files_at(f"{index}/{name}/", settings)
-        files += listed
-        if listed and not settings.merged:
+        asked[index] = [file for file in _listed(name, index, settings) if file.package == name]
+        files += asked[index]
+        if asked[index] and not settings.merged:
             break
+    unasked = [index for index in settings.indexes if index not in asked and not local_path(index)]
+    return times.with_times(name, files, asked, (*filter(None, [settings.times_index]), *unasked))
+
+
+def _listed(name: str, index: str, settings: IndexSettings) -> list[File]:
+    if index not in extras.remote(settings):
+        return files_at(f"{index}/{name}/")
+    try:
+        files = files_at(f"{index}/{name}/")
+    except Refused as refused:
+        extras.check_login(index, refused.status)
+        return []
+    if files:
+        extras.note_supplied(index, name)
     return files
 
 
@@ -125,20 +157,10 @@ def _stored(name: str, path: Path) -> tuple[float, tuple[Release, ...]]:
 def _group(name: str, files: list[File]) -> tuple[Release, ...]:
     by_text: dict[str, list[File]] = defaultdict(list)
     for file in files:
-        by_text[_version(name, file)].append(file)
+        if file.package == name:
+            by_text[file.version].append(file)
     by_version: dict[Version, list[File]] = defaultdict(list)
     for text, group in by_text.items():
         if version := parse_version(text):
             by_version[version] += group
     return tuple(Release(version, tuple(by_version[version])) for version in sorted(by_version))
-
-
-def _version(name: str, file: File) -> str:
-    """The version in a wheel's or an sdist's name, or nothing if the file is something else."""
-    if file.name.endswith(".whl") and file.name.count("-") >= 4:
-        project, version = file.name.split("-")[:2]
-    elif sdist := _SDIST.fullmatch(file.name):
-        project, version = sdist.groups()
-    else:
-        return ""
-    return version if canonicalize_name(project) == name else ""

@@ -8,9 +8,9 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote, unquote, urlsplit
 
 from repro.envs.cache import digest
@@ -32,10 +32,26 @@ class IndexSettings:
     proxy: str | None
     system_certificates: bool
     uv_cache: str | None
+    trusted_hosts: tuple[str, ...] = ()
+    """Hosts whose certificates the user has chosen not to check, each with or without a port."""
+    keyring: Literal["named", "auto"] | None = "auto"
+    """`named` if the user has asked for it. With `auto`, as with pip, it is asked when an index refuses."""
+    timeout: float = 30
+    times_index: str | None = None
+    """An index that is asked for upload times alone."""
+    torch_index: str | None = None
+    """A mirror of PyTorch's index."""
 
     @functools.cached_property
     def key(self) -> str:
         return digest([redact(url) for url in (*self.indexes, *self.find_links)], self.merged)
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        return (*self.indexes, *self.find_links, *filter(None, [self.times_index]))
+
+    def only(self, index: str) -> "IndexSettings":
+        return replace(self, indexes=(index,), find_links=())
 
 
 @dataclass(frozen=True)
@@ -65,6 +81,31 @@ def index_settings() -> IndexSettings:
 @functools.lru_cache(maxsize=8)
 def _read(_folder: str, _variables: object, added: _Added) -> IndexSettings:
     uv, pip, variable = _uv_files(), _pip_settings(), os.environ.get
+    links = [*variable("UV_FIND_LINKS", "").split(","), *uv.get("find-links", []), *pip.get("find-links", "").split()]
+    no_index = uv.get("no-index") or _is_on(variable("UV_NO_INDEX")) or _is_on(pip.get("no-index"))
+    strategy = variable("UV_INDEX_STRATEGY") or uv.get("index-strategy")
+    bundles = (variable("SSL_CERT_FILE"), pip.get("cert"), variable("REQUESTS_CA_BUNDLE"), variable("CURL_CA_BUNDLE"))
+    system = (variable("UV_SYSTEM_CERTS"), variable("UV_NATIVE_TLS"), uv.get("system-certs"), uv.get("native-tls"))
+    timeout = variable("UV_HTTP_TIMEOUT", "")
+    return IndexSettings(
+        indexes=() if no_index else _indexes(uv, pip, added),
+        find_links=_usable([*links, *added.links], keep_slash=True),
+        merged=str(strategy).startswith("unsafe") if strategy else bool(pip.get("extra-index-url", "").split()),
+        certificates=next((path for path in bundles if path and os.path.isfile(path)), None),
+        client_certificate=variable("SSL_CLIENT_CERT") or pip.get("client-cert"),
+        proxy=pip.get("proxy"),
+        system_certificates=any(map(_is_on, system)),
+        uv_cache=variable("UV_CACHE_DIR") or uv.get("cache-dir"),
+        trusted_hosts=_trusted_hosts(uv, pip),
+        keyring=_keyring(variable("UV_KEYRING_PROVIDER") or uv.get("keyring-provider") or pip.get("keyring-provider")),
+        timeout=float(timeout) if timeout.isdecimal() and int(timeout) else 30,
+        times_index=next(iter(_usable([variable("REPRO_TIMES_INDEX", "")])), None),
+        torch_index=variable("REPRO_TORCH_INDEX", "").strip().rstrip("/") or None,
+    )
+
+
+def _indexes(uv: Mapping[str, Any], pip: Mapping[str, str], added: _Added) -> tuple[str, ...]:
+    variable = os.environ.get
     declared = [entry for entry in uv.get("index", []) if isinstance(entry, dict) and not entry.get("explicit")]
     named = [(entry.get("default"), _with_login(f"{entry.get('name', '')}={entry.get('url')}")) for entry in declared]
     defaults = (
@@ -74,30 +115,26 @@ def _read(_folder: str, _variables: object, added: _Added) -> IndexSettings:
         pip.get("index-url"),
         PYPI,
     )
-    uv_extras = [
+    extras = [
         *variable("UV_INDEX", "").split(),
         *added.indexes,
         *variable("UV_EXTRA_INDEX_URL", "").split(),
         *(url for is_default, url in named if not is_default),
         *uv.get("extra-index-url", []),
+        *pip.get("extra-index-url", "").split(),
     ]
-    pip_extras = pip.get("extra-index-url", "").split()
-    links = [*variable("UV_FIND_LINKS", "").split(","), *uv.get("find-links", []), *pip.get("find-links", "").split()]
     default = next(url for url in defaults if url and _usable([_with_login(url)]))
-    no_index = uv.get("no-index") or _is_on(variable("UV_NO_INDEX")) or _is_on(pip.get("no-index"))
-    strategy = variable("UV_INDEX_STRATEGY") or uv.get("index-strategy")
-    bundles = (variable("SSL_CERT_FILE"), pip.get("cert"), variable("REQUESTS_CA_BUNDLE"), variable("CURL_CA_BUNDLE"))
-    system = (variable("UV_SYSTEM_CERTS"), variable("UV_NATIVE_TLS"), uv.get("system-certs"), uv.get("native-tls"))
-    return IndexSettings(
-        indexes=() if no_index else _usable([_with_login(url) for url in (*uv_extras, *pip_extras, default)]),
-        find_links=_usable([*links, *added.links]),
-        merged=str(strategy).startswith("unsafe") if strategy else bool(pip_extras),
-        certificates=next((path for path in bundles if path and os.path.isfile(path)), None),
-        client_certificate=variable("SSL_CLIENT_CERT") or pip.get("client-cert"),
-        proxy=pip.get("proxy"),
-        system_certificates=any(map(_is_on, system)),
-        uv_cache=variable("UV_CACHE_DIR") or uv.get("cache-dir"),
-    )
+    return _usable([_with_login(url) for url in (*extras, default)])
+
+
+def _trusted_hosts(uv: Mapping[str, Any], pip: Mapping[str, str]) -> tuple[str, ...]:
+    named = [*os.environ.get("UV_INSECURE_HOST", "").split(), *uv.get("allow-insecure-host", [])]
+    hosts = (text.rpartition("://")[2].partition("/")[0] for text in (*named, *pip.get("trusted-host", "").split()))
+    return tuple(dict.fromkeys(host.lower() for host in hosts if host))
+
+
+def _keyring(provider: str | None) -> Literal["named", "auto"] | None:
+    return None if provider == "disabled" else "named" if provider in ("subprocess", "import") else "auto"
 
 
 def local_path(location: str) -> Path | None:
@@ -107,9 +144,9 @@ def local_path(location: str) -> Path | None:
     return None if "://" in location else Path(location).expanduser().absolute()
 
 
-def _usable(locations: list[str]) -> tuple[str, ...]:
-    """Without repeats, and without folders that are missing."""
-    found = [(text.rstrip("/"), local_path(text)) for text in map(str.strip, locations) if text]
+def _usable(locations: list[str], keep_slash: bool = False) -> tuple[str, ...]:
+    """Without repeats, and without folders that are missing. The links on a page are relative to its last slash."""
+    found = [(text if keep_slash else text.rstrip("/"), local_path(text)) for text in map(str.strip, locations) if text]
     return tuple(dict.fromkeys(path.as_uri() if path else text for text, path in found if not path or path.exists()))
 
 

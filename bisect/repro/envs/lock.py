@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from repro.envs import origins
 from repro.envs.cache import digest
 
 
@@ -51,8 +52,16 @@ class Pin:
 
     @property
     def identity(self) -> tuple[str, str, str | None]:
-        """Equal for pins that install the same files."""
+        """Equal for pins that install the same files from the same origin."""
         return self.name, self.version, self.tree or self.url
+
+    def origin(self) -> str:
+        """Stands for the source that would supply its files now, and for the files themselves if they are local."""
+        if self.tree:
+            return ""
+        if self.url:
+            return origins.of_reference(self.url, self.hashes)
+        return origins.of_release(self.name, self.version, self.hashes, self.index)
 
 
 @dataclass(frozen=True)
@@ -79,7 +88,9 @@ class Lock:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.target.python, self.target.platform, self.base, [pin.identity for pin in self.pins])
+        """Equal for locks that would install the same files. A journal has the key that a lock had in its run."""
+        pins = [(*pin.identity, pin.origin()) for pin in self.pins]
+        return digest(self.target.python, self.target.platform, self.base, pins)
 
     def get(self, name: str) -> Pin | None:
         return next((pin for pin in self.pins if pin.name == name), None)

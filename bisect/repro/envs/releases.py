@@ -26,7 +26,7 @@ class Release:
 
     @property
     def date(self) -> datetime | None:
-        """When its first file was uploaded. An HTML index does not say."""
+        """When its first file was uploaded. Many an index does not say."""
         times = [file.uploaded for file in self.files if file.uploaded]
         return datetime.fromtimestamp(min(times), UTC) if times else None
 

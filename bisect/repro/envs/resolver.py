@@ -4,16 +4,17 @@ import json
 import re
 import time
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from repro.envs import cache, index
+from repro.envs import cache, index, local_packages, origins, scope
 from repro.envs.builds import run_build
-from repro.envs.index_settings import index_settings
+from repro.envs.cutoffs import Leeway, filtered_by_date
+from repro.envs.indexes import extras
 from repro.envs.layers import oldest_tools
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.releases import Release
@@ -40,6 +41,8 @@ class Resolution:
     """Limits on packages that are installed only if something requires them."""
     provided: tuple[str, ...] = ()
     """Packages that come from elsewhere: requirements on them are ignored."""
+    files: tuple[str, ...] = ()
+    """The hashes that the index lists for the subject now. Some indexes let a release be replaced."""
 
 
 def exact_version(requirement: Requirement) -> str | None:
@@ -56,133 +59,109 @@ def pinned_release(text: str) -> Release | None:
 
 
 def preferences(lock: Lock) -> tuple[str, ...]:
-    return tuple(
-        f"{pin.name}=={pin.version.partition('+')[0] if pin.index else pin.version}"
-        for pin in lock.pins
-        if not pin.url and not pin.tree
-    )
+    return tuple(f"{pin.name}=={pin.release}" for pin in lock.pins if not pin.url and not pin.tree)
 
 
 def resolve(resolution: Resolution) -> Lock:
     """Raises Untestable where the requirements cannot be met."""
-    if not resolution.requirements:
-        return Lock(resolution.target, ())
-    path = cache.area("locks") / f"{cache.digest(asdict(resolution), index_settings().key)}.json"
+    local = local_packages.split(resolution.requirements, resolution.target)
+    provided = (*resolution.provided, *(pin.name for pin in local.pins))
+    rest = replace(resolution, requirements=local.requirements, provided=provided)
+    answer = _answer(rest) if rest.requirements else _Answer()
+    for fallback in answer.fallbacks:
+        scope.notice(fallback)
+    if answer.reason:
+        raise Untestable(f"it cannot be resolved: {answer.reason}")
+    return Lock.of(resolution.target, (*answer.pins, *local.pins))
+
+
+@dataclass(frozen=True)
+class _Answer:
+    pins: tuple[Pin, ...] = ()
+    reason: str = ""
+    """Why there are no pins."""
+    fallbacks: tuple[scope.Fallback, ...] = ()
+    local_state: str = ""
+    """Of the folders of wheels that it drew on."""
+
+
+def _answer(resolution: Resolution) -> _Answer:
+    path = cache.area("locks") / f"{cache.digest(asdict(resolution), extras.in_use().key)}.json"
     with cache.exclusive(path):
         stored = _stored(path)
+        if stored and stored.local_state != _local_state(resolution, stored):
+            stored = None
         if stored is None or not _stands(resolution, path, stored):
             try:
-                stored = _relaxing(resolution)
-                cache.write_whole(path, json.dumps(stored if isinstance(stored, str) else list(map(asdict, stored))))
+                found = _relaxing(resolution)
+                stored = replace(found, local_state=_local_state(resolution, found))
+                cache.write_whole(path, json.dumps(asdict(stored)))
             except MachineTrouble:
                 if stored is None:
                     raise
-    if isinstance(stored, str):
-        raise Untestable(f"it cannot be resolved: {stored}")
-    return Lock.of(resolution.target, stored)
+    return stored
 
 
-def _stands(resolution: Resolution, path: Path, stored: list[Pin] | str) -> bool:
+def _local_state(resolution: Resolution, answer: _Answer) -> str:
+    missing = map(canonicalize_name, re.findall(r"\b[A-Za-z][\w.-]*", answer.reason))
+    names = (*_names(resolution), *(pin.name for pin in answer.pins), *missing)
+    return origins.local_state(names, extras.in_use())
+
+
+def _names(resolution: Resolution) -> list[str]:
+    return [canonicalize_name(each.name) for each in map(Requirement, resolution.requirements) if not each.url]
+
+
+def _stands(resolution: Resolution, path: Path, stored: _Answer) -> bool:
     made = path.stat().st_mtime
-    is_past = resolution.as_of is not None and resolution.as_of.timestamp() < made and not isinstance(stored, str)
+    is_settled = not stored.reason and not any(each.kind == "undated" for each in stored.fallbacks)
+    is_past = resolution.as_of is not None and resolution.as_of.timestamp() < made and is_settled
     return is_past or time.time() - made < _TODAY_SECONDS
 
 
-def _stored(path: Path) -> list[Pin] | str | None:
+def _stored(path: Path) -> _Answer | None:
     try:
         data = json.loads(path.read_bytes())
-        if isinstance(data, str):
-            return data
-        return [Pin(**row | {"hashes": tuple(row["hashes"]), "needs": tuple(row["needs"])}) for row in data]
+        pins = (Pin(**row | {"hashes": tuple(row["hashes"]), "needs": tuple(row["needs"])}) for row in data["pins"])
+        fallbacks = (scope.Fallback(**row) for row in data["fallbacks"])
+        return _Answer(tuple(pins), data["reason"], tuple(fallbacks), data["local_state"])
     except (OSError, ValueError, TypeError, KeyError):
         return None
 
 
-@dataclass
-class _Leeway:
-    """What has been conceded so far, one package at a time."""
-
-    as_of: datetime | None
-    later: dict[str, datetime | None] = field(default_factory=dict)
-    built: set[str] = field(default_factory=set)
-    all_built: bool = False
-    oldest_tools: bool = False
-
-
-def _relaxing(resolution: Resolution) -> list[Pin] | str:
-    """The pins, or the reason why there are none."""
-    pinned = [Requirement(text) for text in (*resolution.requirements, *resolution.constraints)]
-    exact = {canonicalize_name(each.name) for each in pinned if exact_version(each)}
-    leeway = _Leeway(resolution.as_of, dict.fromkeys(exact))
-    reason = ""
+def _relaxing(resolution: Resolution) -> _Answer:
+    stated = map(Requirement, (*resolution.requirements, *resolution.constraints))
+    pins = tuple((canonicalize_name(each.name), version) for each in stated if (version := exact_version(each)))
+    leeway, reason = Leeway(resolution.target, resolution.as_of, pins), ""
+    # With several indexes uv would not complain of an undated package, but take its namesake from another.
+    if resolution.as_of and len(extras.in_use().indexes) > 1:
+        leeway.exempt_undated(_names(resolution))
     for _ in range(_MOST_RELAXATIONS):
         try:
-            return _compile(resolution, leeway)
+            found = _compile(resolution, leeway)
+            lost = (index.fallback_for(pin.name) for pin in found if pin.name in leeway.undated)
+            return _Answer(tuple(found), fallbacks=tuple(filter(None, lost)))
         except UvFailed as failure:
             reason = reason if leeway.oldest_tools else failure.reason
-            if not _concede(resolution, leeway, failure.output):
+            if not _exempts_undated(resolution, leeway, failure.output) and not leeway.concede(failure.output):
                 break
-    return reason
+    return _Answer(reason=reason or "uv gave no reason")
 
 
-def _concede(resolution: Resolution, leeway: _Leeway, output: str) -> bool:
-    """Changes the least that uv's complaint calls for. False if nothing is left to change."""
-    if not leeway.oldest_tools and "The build backend returned an error" in output and "setuptools" in output:
-        leeway.oldest_tools = True
-        leeway.later |= {"setuptools": None, "wheel": None}
-        return True
-    if by_url := set(re.findall(r"Building source distributions for `([\w.-]+)` is disabled", output)) - leeway.built:
-        leeway.built |= by_url
-        return True
-    without_wheels = set(re.findall(r"Wheels are required for `([\w.-]+)`", output)) - leeway.built
-    too_new = set(re.findall(r"`([\w.-]+)` was filtered by `exclude-newer", output))
-    too_new = {name for name in too_new if leeway.later.get(name, leeway.as_of) is not None}
-    for name in sorted(too_new):
-        # What a pin forces existed when the pin was released.
-        dates = [release.date for text in resolution.requirements if (release := pinned_release(text)) and release.date]
-        forced = index.cutoff_after(max(dates)) if dates else None
-        is_later = forced and leeway.as_of and forced > leeway.as_of and name not in leeway.later
-        leeway.later[name] = forced if is_later else None
-    for name in sorted(without_wheels - too_new):
-        first_wheel = None if name in leeway.later else _first_wheel_after(name, resolution.target, leeway.as_of)
-        if first_wheel:
-            leeway.later[name] = index.cutoff_after(first_wheel)
-        else:
-            leeway.built.add(name)
-    if too_new or without_wheels:
-        return True
-    if leeway.as_of is not None and re.search(r"exclude.newer|upload date|publish time|no versions? of", output):
-        leeway.as_of, leeway.later = None, {}
-        return True
-    if not leeway.all_built and re.search(r"no usable wheels|building from source is disabled", output):
-        leeway.all_built = True
-        return True
-    return False
+def _exempts_undated(resolution: Resolution, leeway: Leeway, output: str) -> bool:
+    """uv names one undated package at a time, so the first brings in all that today's lock has."""
+    if not leeway.exempt_undated(filtered_by_date(output)):
+        return False
+    leeway.exempt_undated(pin.name for pin in _answer(replace(resolution, as_of=None)).pins if not pin.url)
+    return True
 
 
-def _first_wheel_after(name: str, target: Target, as_of: datetime | None) -> datetime | None:
-    """For a compiled package that is older than this Python: a later wheel beats a build that would fail."""
-    known = [release for release in index.regular(index.releases(name)) if release.date]
-    earlier = [release for release in known if as_of and release.date and release.date < as_of]
-    if not as_of or (earlier and not earlier[-1].has_any_wheel):
-        return None
-    times = [file.uploaded for release in known for file in release.wheels(target) if file.uploaded]
-    later = [moment for moment in times if moment > as_of.timestamp()]
-    return datetime.fromtimestamp(min(later), UTC) if later else None
-
-
-def _compile(resolution: Resolution, leeway: _Leeway) -> list[Pin]:
+def _compile(resolution: Resolution, leeway: Leeway) -> list[Pin]:
     command = ["pip", "compile", "-", "--quiet", "--generate-hashes", "--no-header", "--annotation-style", "line"]
-    command += oldest_tools() if leeway.oldest_tools else []
-    if not leeway.all_built:
-        command += ["--only-binary", ":all:", *(f"--no-binary={name}" for name in sorted(leeway.built))]
-    if leeway.as_of:
-        command += ["--exclude-newer", leeway.as_of.isoformat()]
-        for name, moment in leeway.later.items():
-            command += ["--exclude-newer-package", f"{name}={moment.isoformat() if moment else 'false'}"]
+    command += [*(oldest_tools() if leeway.oldest_tools else []), *leeway.options()]
     lists = {
         "--output-file": resolution.preferred,
-        "--constraints": resolution.constraints,
+        "--constraints": (*resolution.constraints, *leeway.limits().values()),
         "--excludes": resolution.provided,
     }
     with (

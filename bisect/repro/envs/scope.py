@@ -35,7 +35,7 @@ _run: contextvars.ContextVar[_Run | None] = contextvars.ContextVar("run", defaul
 
 @contextmanager
 def one_run() -> Iterator[None]:
-    """Inside, local packages and the machine are looked at once, so that an edit cannot change a search halfway."""
+    """Inside, local packages and extra indexes are looked at once, so that an edit cannot change a search halfway."""
     token = _run.set(_Run())
     try:
         yield

@@ -1,69 +1,100 @@
-"""PyTorch's own index: its CPU builds and its nightlies."""
+"""PyTorch's own index: its builds for the CPU and for each CUDA, and its nightlies."""
 
-import os
-from dataclasses import replace
-
-from packaging.version import Version
+import functools
+import time
 
 from repro import progress
-from repro.envs import cache
+from repro.envs import cache, scope
 from repro.envs.index import cached_releases
-from repro.envs.index_settings import index_settings
-from repro.envs.lock import Lock, Pin
-from repro.envs.pages import files_at
+from repro.envs.index_settings import index_settings, local_path
+from repro.envs.indexes import logins
+from repro.envs.lock import Lock
+from repro.envs.pages import File, Refused, files_at
 from repro.envs.releases import Release
 from repro.errors import MachineTrouble
 
-_BUILT_TOGETHER = ("torch", "torchvision", "torchaudio")
-_unreachable: set[str] = set()
+_ADDRESS = "https://download.pytorch.org/whl"
+_RECENT_SECONDS = 600
+_failed: dict[str, float] = {}
 
 
 def address(part: str) -> str | None:
     """The URL of a part such as `cpu` or `nightly/cpu`. None where it may not be contacted."""
-    if mirror := os.environ.get("REPRO_TORCH_INDEX"):
-        return f"{mirror.rstrip('/')}/{part}"
-    return None if cache.index_only() else f"https://download.pytorch.org/whl/{part}"
+    root = index_settings().torch_index or (None if cache.index_only() else _ADDRESS)
+    return root and f"{root}/{part}"
 
 
 def builds(package: str, part: str) -> tuple[Release, ...]:
     """Empty where that index cannot be reached."""
-    url = address(part)
-    if url is None or url in _unreachable:
+    if (url := address(part)) is None:
         return ()
     try:
-        return cached_releases(package, cache.digest(url), lambda: files_at(f"{url}/{package}/", index_settings(), 1))
+        return _recent_builds(package, url, cache.root(), time.monotonic() // _RECENT_SECONDS)
     except MachineTrouble:
-        _unreachable.add(url)
-        progress.note("PyTorch's index cannot be reached, so torch comes from the package index.")
+        _do_without("it cannot be reached")
         return ()
+
+
+def is_in_reach() -> bool:
+    """As far as this run has seen."""
+    return address("") is not None and not any(each.kind == "torch index" for each in scope.fallbacks())
+
+
+def delivers(file: File) -> bool:
+    """Its pages and its wheels are on different hosts, and a firewall may let only the first through."""
+    host = logins.host_of(file.url)
+    if local_path(file.url) or scope.once(("delivers", host), lambda: _answers(file.url)):
+        return True
+    _do_without(f"its wheels cannot be fetched from {host}")
+    return False
 
 
 def is_gpu_library(name: str) -> bool:
     return name.startswith(("nvidia-", "cuda-")) or name in ("triton", "pytorch-triton")
 
 
-def with_cpu_builds(lock: Lock) -> Lock:
-    """The same versions without CUDA's gigabytes, if the index has all that must match."""
-    pins = [pin for name in _BUILT_TOGETHER if (pin := lock.get(name))]
-    if not lock.get("torch") or "linux" not in lock.target.platform:
-        return lock
-    if any(pin.index or pin.url or pin.tree or "+" in pin.version for pin in pins):
-        return lock
-    swapped = [_cpu_build(pin, lock) for pin in pins]
-    if None in swapped:
-        return lock
-    slim = lock.with_pins(*(pin for pin in swapped if pin))
-    kept = slim.needed_by(pin.name for pin in slim.pins if not is_gpu_library(pin.name))
-    return Lock.of(lock.target, kept.pins, lock.base)
+@functools.lru_cache(maxsize=128)
+def _recent_builds(package: str, url: str, _cache: object, _period: float) -> tuple[Release, ...]:
+    """Most parts lack most releases, and `cached_releases` would ask again for a list that is empty."""
+    return cached_releases(package, cache.digest(logins.without_login(url)), lambda: _page(f"{url}/{package}/"))
 
 
-def _cpu_build(pin: Pin, lock: Lock) -> Pin | None:
-    wanted = Version(f"{pin.version}+cpu")
-    wheels = [
-        file for build in builds(pin.name, "cpu") if build.version == wanted for file in build.wheels(lock.target)
-    ]
-    if not wheels:
-        return None
-    hashes = tuple(f"sha256:{file.sha256}" for file in wheels if file.sha256)
-    needs = tuple(name for name in pin.needs if not is_gpu_library(name))
-    return replace(pin, version=str(wanted), hashes=hashes, index="cpu", needs=needs)
+def _page(url: str) -> list[File]:
+    host = logins.host_of(url)
+    if host in _failed and time.monotonic() - _failed[host] < _RECENT_SECONDS:
+        raise MachineTrouble(f"{host} has just failed.")
+    try:
+        return files_at(url, patient=False)
+    except MachineTrouble as trouble:
+        if isinstance(trouble, Refused) and trouble.status == 403:  # Its way to say that there is no such page.
+            return []
+        _failed[host] = time.monotonic()
+        raise
+
+
+def _answers(url: str) -> bool:
+    import requests
+
+    from repro.envs.indexes.client import fetch
+
+    try:
+        with fetch("GET", url, {"Range": "bytes=0-1"}, patient=False) as reply:
+            return reply.ok and next(reply.iter_content(2), b"") == b"PK"  # A firewall's own page is no zip file.
+    except requests.RequestException:
+        return False
+
+
+def _do_without(reason: str) -> None:
+    fallback = scope.Fallback("torch index", logins.without_login(address("") or "").rstrip("/"), reason)
+    if fallback not in scope.fallbacks():
+        progress.note(f"torch comes from the package index, and not from PyTorch's: {reason}.")
+    scope.notice(fallback)
+
+
+def with_cpu_builds(lock: "Lock") -> "Lock":
+    from importlib import import_module
+
+    from repro.envs.gpus import CPU
+
+    fitted: Lock = import_module("repro.envs.torch_builds").fitted(lock, CPU)
+    return fitted

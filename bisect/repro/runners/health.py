@@ -62,7 +62,7 @@ def _index() -> tuple[str, str]:
         return "none is configured, so packages come from find-links alone", ""
     for index in settings.indexes:
         if not local_path(index):
-            files_at(f"{index}/torch/", settings, 1)
+            files_at(f"{index}/torch/", patient=False)
     only = "; REPRO_INDEX_ONLY rules out all else but the model hub" if cache.index_only() else ""
     return f"{', '.join(map(redact, settings.indexes))} in reach{only}", ""
 

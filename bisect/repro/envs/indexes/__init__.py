@@ -1,0 +1,1 @@
+"""Talks to package indexes as pip and uv do: logins, retries, extra indexes and upload times."""

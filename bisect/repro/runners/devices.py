@@ -1,0 +1,42 @@
+"""Gives a trial its GPUs, and turns away one that would not really run on them."""
+
+from typing import Any
+
+from repro.envs import cuda
+from repro.envs.gpus import Gpus, given_to, installed_gpus
+from repro.envs.lock import Lock
+from repro.errors import Untestable
+from repro.scenario.model import Scenario
+
+
+def check(scenario: Scenario, lock: Lock, offered: Gpus) -> None:
+    """Raises Untestable. A build that the driver refuses is not run, since most scripts would go on with the CPU."""
+    given, wanted = given_to(scenario, offered), scenario.gpu_count
+    if wanted > len(given) and not scenario.emulate_devices:
+        emulation = " (`emulate_devices: true` emulates them)" if scenario.model else ""
+        raise Untestable(f"it needs {wanted} GPU{'s' * (wanted > 1)}, and this machine has {len(given)}{emulation}")
+    if misfit := cuda.obstacle_of(lock, given):
+        raise Untestable(misfit)
+
+
+def local_variables(scenario: Scenario, offered: Gpus) -> dict[str, str]:
+    """For a trial on this machine, which would otherwise see every GPU."""
+    given = given_to(scenario, offered)
+    if given == offered or not installed_gpus():
+        return {}
+    return {"CUDA_VISIBLE_DEVICES": ",".join(card.uuid for card in given.cards)}
+
+
+def identity(scenario: Scenario, offered: Gpus) -> str:
+    """For the key of a verdict. Another card of the same kind is the same device."""
+    given = given_to(scenario, offered)
+    return str(given) if given else ""
+
+
+def note(scenario: Scenario, lock: Lock, offered: Gpus) -> dict[str, Any]:
+    """What a trial ran on, for its outcome. `gpus` is empty for the CPU, and `build` if the lock has no torch."""
+    torch, built_for = lock.get("torch"), cuda.of_lock(lock)
+    label = torch.version.partition("+")[2] if torch else ""
+    build = f"CUDA {cuda.spelt(built_for)}" if built_for else label.replace("cpu", "CPU") or "default"
+    unused = "" if given_to(scenario, offered) else str(installed_gpus() or "")
+    return {"note": "device", "gpus": identity(scenario, offered), "build": build if torch else "", "unused": unused}
