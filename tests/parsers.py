@@ -36,9 +36,9 @@ from repro.scenario import values
 from repro.scenario.model import Metric
 from repro.scenario.reader import parse_scenario
 from repro.scenario.text import decode
-from repro.verdict.fingerprint import mentions, same_wording
 from repro.verdict.metrics import number_in
 from repro.verdict.tracebacks import root_cause
+from repro.verdict.wording import mentions, same_wording
 from tests.axes.history.projects import PROJECTS
 from tests.axes.history.test_layout import TextTree
 from tests.command_line import CHECKOUT
@@ -161,7 +161,7 @@ PARSERS = {
     "scenario": Parser(
         partial(parse_scenario, path=CHECKOUT / "scenarios/a.yaml"), texts(CHECKOUT / "scenarios", "*.yaml"), 1000 * KB
     ),
-    "encoding": Parser(lambda text: decode(text.encode("utf-16-le"), "a", 1), [LOG], 1000 * KB),
+    "encoding": Parser(lambda text: decode(text.encode("utf-16"), "a", 1), [LOG], 1000 * KB),
     "size": Parser(values.parse_size, ["1.5 GiB", "64m"], 128 * KB, ValueError),
     "time": Parser(values.parse_seconds, ["1.5 h", "90"], 128 * KB, ValueError),
     "python": Parser(values.parse_python, ["python3.10.2"], 128 * KB, ValueError),

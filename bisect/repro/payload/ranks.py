@@ -15,6 +15,7 @@ from importlib.machinery import SourceFileLoader
 from typing import Any, Callable, Dict, List, Tuple
 
 from . import probe, warmth
+from .failing.endings import ended_by
 from .notes import SKIP_STATUS, note
 from .processes import exit_status
 
@@ -24,6 +25,7 @@ _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 def launch(request: Dict[str, Any], outputs: List[Tuple[int, int]], endings: int) -> None:
     """`outputs` are each rank's stdout and stderr. A line goes to `endings` as each rank ends."""
     _redirect(outputs[0])
+    os.environ["REPRO_PROJECT"] = _project(request["workdir"])
     if request["distributed"]:
         size = str(len(outputs))
         os.environ.update(
@@ -38,7 +40,7 @@ def launch(request: Dict[str, Any], outputs: List[Tuple[int, int]], endings: int
             _redirect(output)
             for descriptor in (endings, *(each for pair in outputs for each in pair)):
                 os.close(descriptor)
-            os.environ["REPRO_RANK"] = str(rank)
+            os.environ.update(REPRO_RANK=str(rank), REPRO_RANK_PID=str(os.getpid()))
             if request["distributed"]:
                 os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), ROLE_RANK=str(rank))
             os._exit(_status_of(run))
@@ -51,6 +53,13 @@ def launch(request: Dict[str, Any], outputs: List[Tuple[int, int]], endings: int
             os.write(
                 endings, (json.dumps([ranks.pop(pid), exit_status(status), time.monotonic(), peak]) + "\n").encode()
             )
+
+
+def _project(workdir: str) -> str:
+    """Where this trial sees the project, whose code is the user's."""
+    return os.path.normpath(
+        os.path.join(os.getcwd(), *[os.pardir for part in workdir.split(os.sep) if part not in ("", ".")])
+    )
 
 
 def _program(request: Dict[str, Any]) -> Callable[[], None]:
@@ -109,10 +118,12 @@ def _status_of(run: Callable[[], None]) -> int:
     try:
         run()
     except SystemExit as leaving:
+        ended_by(leaving)
         status = leaving.code & 0xFF if isinstance(leaving.code, int) else int(leaving.code is not None)
         if not isinstance(leaving.code, (int, type(None))):
             print(leaving.code, file=sys.stderr)
     except BaseException as error:
+        ended_by(error)
         status, frames = 1, error.__traceback__
         while frames is not None and frames.tb_frame.f_globals is globals():
             frames = frames.tb_next

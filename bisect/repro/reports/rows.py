@@ -1,8 +1,12 @@
 """The rows under an answer, which every format shows in this order."""
 
+from dataclasses import replace
+
 from repro.explain.changes import grouped
 from repro.journal.result import Evidence, Result
 from repro.verdict.failure import Failure
+from repro.verdict.places import is_standard, is_users
+from repro.verdict.tracebacks import Frame
 
 _MOST_CHANGES = 6
 
@@ -10,7 +14,7 @@ _MOST_CHANGES = 6
 def rows_of(result: Result, most_changes: int = _MOST_CHANGES) -> list[Evidence]:
     rows = [Evidence("failure", failure_line(result.failure))] if result.failure else []
     if result.failure and result.failure.is_weak and result.command != "run":
-        rows.append(Evidence("note", "the match is weak: there is no traceback, only an exit status and a last line"))
+        rows.append(Evidence("note", "the match is weak: there is little more than an exit status to go by"))
     if result.emulated:
         rows.append(Evidence("emulated", "the devices were emulated on the CPU; this did not run on GPUs"))
     if lines := grouped(result.changes):
@@ -31,13 +35,22 @@ def failure_line(failure: Failure) -> str:
         parts.append(f"on ranks {', '.join(others)} and {last}" if others else f"on rank {last}")
     if where := place_of(failure):
         parts.append(f"in {where}")
-    return ", ".join(parts)
+    line = ", ".join(parts)
+    earlier = failure.earlier
+    if earlier is None or not place_of(earlier):
+        return line
+    return f"{line}\nafter {failure_line(replace(earlier, ranks=()))}"
 
 
 def place_of(failure: Failure) -> str | None:
-    """The innermost frame that is not import machinery."""
-    frame = next((frame for frame in reversed(failure.frames) if not frame.file.startswith("<")), None)
-    if frame is None:
-        return None
+    """The library's innermost line, and the user's own that led to it."""
+    own = failure.place or tuple(filter(is_users, failure.frames))
+    frames = [frame for frame in failure.frames if not frame.file.startswith("<") and not is_standard(frame)]
+    users = next((frame for frame in reversed(frames) if frame in own), own[-1] if own else None)
+    librarys = next((frame for frame in frames[-1:] if frame not in own), None)
+    return ", called from ".join(_shown(frame) for frame in (librarys, users) if frame) or None
+
+
+def _shown(frame: Frame) -> str:
     place = f"{frame.file.rpartition('site-packages/')[2]}:{frame.line}"
     return place if frame.function in ("", "<module>") else f"{frame.function} ({place})"

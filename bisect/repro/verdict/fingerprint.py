@@ -1,87 +1,197 @@
-"""Tells whether two messages report the same failure.
-
-What changes from run to run is dropped: folders, numbers, addresses and temporary names. The names that a message is
-about must agree exactly, and the rest may be reworded. When in doubt the answer is no, because a wrong yes names a
-wrong culprit and a wrong no only widens a range.
-"""
+"""A failure, and what makes two failures the same: their test, their place, their kind and their message."""
 
 import re
-from difflib import SequenceMatcher
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
 
-_ALIKE = 0.7
-_NOISE = re.compile(
-    r"Did you mean.*|Perhaps you .*|^Caught \w+ in .*|https?://\S+"
-    r"|\((?:[^\s()]*/[^\s()]*|unknown location)\)|\[[^\s\]]*/[^\s\]]*\]"
-    r"|\b0x[0-9a-fA-F]+\b|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b(?=[a-f]*\d)[0-9a-f]{10,}\b"
-)
-_TEMPORARY = re.compile(r"\b(?:tmp|repro-|pymp-)[a-z0-9_]{8}\b|\btorch_\d+_\d+\w*")
-_WORD = re.compile(r"[A-Za-z_]\w*")
-_QUOTED = re.compile(r"""(?<!\w)(['"`])([^'"`\s]{1,200})\1""")
-_NAMED_BY_ITS_PLACE = re.compile(r"\b(?:no attribute|import name|named|keyword argument) (\w+)")
-# Digits in these are part of the name. Elsewhere they are a count, a layer, a port or a rank.
-_DTYPE = re.compile(r"(?:b?float|u?int|complex|[bf][fp])\d+")
+from repro.verdict.messages import carried_over, same_message, variation
+from repro.verdict.places import Place, Strand, is_users, same_hang, same_place, shared_by
+from repro.verdict.tracebacks import Frame
+from repro.verdict.wording import has_words, same_wording
 
-
-def same_wording(one: str, other: str) -> bool:
-    mine, theirs = _gist(one), _gist(other)
-    if len(mine) == len(theirs):  # A long lead-in must not outweigh the complaint that follows it.
-        return all(map(_alike, mine, theirs))
-    return _alike(" ".join(mine), " ".join(theirs))
+Kind = Literal["exception", "test", "check", "hang", "signal", "memory", "exit", "metric"]
+BEFORE = "before"
+BEFORE_THE_TESTS = "before the tests"
+_ASSERTS_OF_UNITTEST = re.compile(r"unittest/(?:case|mock)\.py$")
 
 
-def has_words(message: str) -> bool:
-    return bool(_words(" ".join(_gist(message))))
+@dataclass(frozen=True)
+class Failure:
+    kind: Kind
+    type: str = ""
+    """The exception's class, the check's name, the signal's name or the exit status."""
+    message: str = ""
+    ranks: tuple[int, ...] = ()
+    """Those that failed in this way."""
+    frames: tuple[Frame, ...] = ()
+    """Outermost first."""
+    test: str | None = None
+    """The test's id, in pytest's form."""
+    detail: str = ""
+    """What tells two failures of one check apart. Of a clue, where it was found."""
+    wrappers: tuple[tuple[str, str], ...] = ()
+    """The type and message of each exception that was raised `from` this one."""
+    place: Place | None = None
+    """The user's lines on the stack. None where they could not be seen, and in format 1."""
+    strands: tuple[Strand, ...] = ()
+    """Of a hang, where each thread that runs the user's code was found."""
+    clues: tuple["Failure", ...] = ()
+    """What a bare exit or a general complaint stands for: the last lines printed, or what failed just before."""
+    varies: tuple[int, ...] = ()
+    """The words of the message that repeats have shown to vary, by position."""
+    logged: "Failure | None" = None
+    """What the log alone shows, where that is something else. Format 1 and `expect` went by the log."""
+
+    @property
+    def summary(self) -> str:
+        first_line = self.message.partition("\n")[0][:300]
+        text = f"{self.type}: {first_line}" if self.type and first_line else self.type or first_line
+        return f"{self.test}: {text}" if self.test else text
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether there is little more than an exit status to know it by."""
+        return self.kind == "exit" and not (self.place and self.message)
+
+    @property
+    def is_before_tests(self) -> bool:
+        """Whether pytest itself stopped, as when conftest.py cannot be imported."""
+        return self.detail == BEFORE_THE_TESTS
+
+    @property
+    def earlier(self) -> "Failure | None":
+        """What failed just before it in the user's code: in a handler, a thread or a child process."""
+        return next((clue for clue in self.clues if clue.detail == BEFORE), None)
+
+    @property
+    def has_no_place(self) -> bool:
+        return self.place is None and not self.clues
+
+    @property
+    def readings(self) -> tuple["Failure", ...]:
+        return (self, self.logged) if self.logged else (self,)
+
+    def same_as(self, other: "Failure") -> bool:
+        if self.has_no_place or other.has_no_place:
+            return any(_same_without_place(mine, theirs) for mine in self.readings for theirs in other.readings)
+        if not self.is_at_the_place_of(other) or not _same_hang(self, other):
+            return False
+        is_said_alike = any(_same_claim(mine, theirs) for mine, theirs in _same_types(self, other))
+        return is_said_alike and all(mine.same_as(theirs) for mine, theirs in _paired_clues(self, other))
+
+    def resembles(self, other: "Failure") -> bool:
+        """Whether the two differ at most in what may be chance: a message's words, or where a hang was caught."""
+        if self.has_no_place or other.has_no_place:
+            return self.same_as(other)
+        return self.is_at_the_place_of(other) and any(_same_types(self, other))
+
+    def is_at_the_place_of(self, other: "Failure") -> bool:
+        if (self.kind, self.test) != (other.kind, other.test):
+            return False
+        return self.kind == "hang" or self.place is None or other.place is None or same_place(self.place, other.place)
+
+    def learning(self, repeat: "Failure") -> "Failure | None":
+        """This failure, knowing that what a repeat has otherwise is chance. None if the repeat is another failure."""
+        if self.has_no_place or repeat.has_no_place or not self.resembles(repeat):
+            return self if self.same_as(repeat) else None
+        if self.kind == "hang" and not _same_hang(self, repeat):
+            return replace(self, place=shared_by((self.place or (), repeat.place or ())), strands=())
+        varying = variation(_claim(self), _claim(repeat)) if _short_type(self) == _short_type(repeat) else None
+        learned = {mine.detail: mine.learning(theirs) for mine, theirs in _paired_clues(self, repeat)}
+        clues = tuple(learned.get(clue.detail) or clue for clue in self.clues)
+        wider = replace(self, varies=tuple(sorted({*self.varies, *(varying or ())})), clues=clues)
+        return wider if wider.same_as(repeat) else None
+
+    def knowing(self, hunted: "Failure") -> "Failure":
+        """This failure, with what has been learned of the same one. So a stored answer can be matched again."""
+        if hunted.kind == "hang" and hunted.place is not None and not hunted.strands:
+            return replace(self, place=hunted.place, strands=())
+        known = {mine.detail: mine.knowing(theirs) for mine, theirs in _paired_clues(self, hunted)}
+        varies = carried_over(_claim(hunted), _claim(self), hunted.varies) if hunted.varies else self.varies
+        return replace(self, varies=varies, clues=tuple(known.get(clue.detail, clue) for clue in self.clues))
 
 
-def _alike(mine: str, theirs: str) -> bool:
-    my_words, their_words = _words(mine), _words(theirs)
-    if my_words == their_words:
-        return True
-    if _quoted(mine) - _quoted(theirs) and _quoted(theirs) - _quoted(mine):
+def _short_type(failure: Failure) -> str:
+    return failure.type.rpartition(".")[2]
+
+
+def _same_types(one: Failure, other: Failure) -> Iterator[tuple[Failure, Failure]]:
+    """One release may wrap what another lets through, but two wrappers alone prove nothing."""
+
+    def wrapping(failure: Failure) -> Iterable[Failure]:
+        return (Failure(failure.kind, kind, message) for kind, message in failure.wrappers if message)
+
+    pairs = [(one, other), *((one, each) for each in wrapping(other)), *((each, other) for each in wrapping(one))]
+    return ((mine, theirs) for mine, theirs in pairs if _short_type(mine) == _short_type(theirs))
+
+
+def _paired_clues(one: Failure, other: Failure) -> list[tuple[Failure, Failure]]:
+    """A clue that only one has proves nothing: a release may add a line to the log, or a fallback."""
+    return [(mine, theirs) for mine in one.clues for theirs in other.clues if mine.detail == theirs.detail]
+
+
+def _same_hang(one: Failure, other: Failure) -> bool:
+    return one.kind != "hang" or same_hang(one.place or (), one.strands, other.place or (), other.strands)
+
+
+def _same_claim(one: Failure, other: Failure) -> bool:
+    known, new = (one, other) if len(one.varies) >= len(other.varies) else (other, one)
+    return same_message(_claim(known), _claim(new), known.varies)
+
+
+def _claim(failure: Failure) -> str:
+    """The part of the message that tells failures apart."""
+    if failure.kind in ("hang", "signal") or any(clue.kind == "exit" and not clue.type for clue in failure.clues):
+        return ""
+    if _short_type(failure) != "AssertionError" or not failure.frames:
+        return failure.message
+    # A test runner adds the values that were compared. Those are measurements: the assertion is what failed.
+    in_unittest = [frame.function for frame in failure.frames[-2:] if _ASSERTS_OF_UNITTEST.search(frame.file)]
+    if _ASSERTS_OF_UNITTEST.search(failure.frames[-1].file) and in_unittest != ["fail"]:
+        return failure.message.rpartition("\n")[2].partition(" : ")[2]
+    is_bare = not failure.message or (failure.kind == "test" and failure.message.startswith("assert "))
+    if is_bare:
+        return "" if failure.frames[-1] in (failure.place or ()) else failure.frames[-1].code
+    return failure.message
+
+
+def _same_without_place(one: Failure, other: Failure) -> bool:
+    """The rule of format 1, which built-in checks share: they match by their names."""
+    if (one.kind, one.test, one.detail) != (other.kind, other.test, other.detail):
         return False
-    only_mine, only_theirs = _names(mine) - set(their_words), _names(theirs) - set(my_words)
-    if not my_words or not their_words or (only_mine and only_theirs):
-        return False
-    matcher = SequenceMatcher(None, [word.lower() for word in my_words], [word.lower() for word in their_words], False)
-    edits = [edit for edit in matcher.get_opcodes() if edit[0] != "equal"]
-    if len(edits) == 1 and edits[0][0] == "replace" and edits[0][2] - edits[0][1] == edits[0][4] - edits[0][3] == 1:
-        # One word in place of another fills the same template with something else, unless it corrects a spelling.
-        before, after = my_words[edits[0][1]].lower(), their_words[edits[0][3]].lower()
-        return not (only_mine or only_theirs) and SequenceMatcher(None, before, after).ratio() >= 0.8
-    shared, shorter = sum(block.size for block in matcher.get_matching_blocks()), min(len(my_words), len(their_words))
-    return matcher.ratio() >= _ALIKE or (shared == shorter >= 3 and edits[0][1] > 0 and len(edits) == 1)
+    if one.kind == "exit":
+        is_said_alike = not one.message or not other.message or same_wording(one.message, other.message)
+        return one.type == other.type and is_said_alike
+    if one.kind not in ("exception", "test"):
+        return one.type == other.type and _placed_alike(one, other)
+    return any(_same_exception(mine, theirs) for mine, theirs in _same_types(one, other))
 
 
-def mentions(message: str, part: str) -> bool:
-    """Whether a message holds what a user quoted of it, numbers and folders aside."""
-    if " ".join(part.lower().split()) in " ".join(message.lower().split()):
+def _same_exception(one: Failure, other: Failure) -> bool:
+    if one.type == "AssertionError" and one.frames and other.frames and one.frames[-1].code.startswith("assert"):
+        # The message of the user's own assertion is often just the data, and a bare one has none.
+        mine, theirs = one.frames[-1], other.frames[-1]
+        is_own = "site-packages/" not in mine.file + theirs.file
+        if is_own and (mine.code, mine.line) == (theirs.code, theirs.line):
+            return True
+        if not one.message and not other.message:
+            return not is_own and mine.code == theirs.code
+    if (one.kind, one.type) == ("test", "AssertionError"):
         return True
-    wanted = " ".join(_words(" ".join(_gist(part)))).lower()
-    return bool(wanted) and f" {wanted} " in f" {' '.join(_words(_cleaned(message))).lower()} "
+    return same_wording(one.message, other.message) and (has_words(one.message) or _placed_alike(one, other))
 
 
-def _gist(message: str) -> list[str]:
-    """The first line, and the next where the first only leads up to it."""
-    first, _, rest = message.strip().partition("\n")
-    following = rest.lstrip().partition("\n")[0] if first.rstrip().endswith(":") else ""
-    return [_cleaned(first), *([_cleaned(following)] if following else [])]
+def _placed_alike(one: Failure, other: Failure) -> bool:
+    """For a failure with no words to know it by. The library's frames may move, but the user's line does not."""
+    if not one.frames or not other.frames or one.kind == "test":
+        return True
+    mine, theirs = ([(frame.file, frame.line) for frame in each.frames if is_users(frame)] for each in (one, other))
+    # A hang is caught wherever it happens to be.
+    is_same_line = one.kind == "hang" or not mine or not theirs or mine[-1] == theirs[-1]
+    return is_same_line and _is_in_import(one) == _is_in_import(other)
 
 
-def _cleaned(text: str) -> str:
-    quiet = _TEMPORARY.sub("", _NOISE.sub(" ", text[:1500]))
-    return re.sub(r"""[^\s'"`(]*/""", "", quiet)
-
-
-def _words(text: str) -> list[str]:
-    return [word if _DTYPE.fullmatch(word) else re.sub(r"\d+", "", word) for word in _WORD.findall(text)][:120]
-
-
-def _quoted(text: str) -> set[tuple[str, ...]]:
-    return {tuple(_words(match[2])) for match in _QUOTED.finditer(text)}
-
-
-def _names(text: str) -> set[str]:
-    """The words that are somebody's identifier: quoted, or spelt like one, or in a place that holds one."""
-    quoted = [match[2] for match in _QUOTED.finditer(text)] + _NAMED_BY_ITS_PLACE.findall(text)
-    spelt = [word for word in _WORD.findall(text) if re.search(r"_|[a-z][A-Z]", word) or _DTYPE.fullmatch(word)]
-    return set(_words(" ".join(quoted + spelt)))
+def _is_in_import(failure: Failure) -> bool:
+    modules = [frame.file for frame in failure.frames if frame.function == "<module>"]
+    return any("site-packages/" in file and not file.endswith("__main__.py") for file in modules)

@@ -7,9 +7,11 @@ from typing import Any
 from repro.runners.outcome import Outcome
 from repro.scenario.model import Expect, Scenario
 from repro.search.positions import Verdict
-from repro.verdict.failure import PAYLOAD_FOLDER, Failure, failures_of, skip_reason
-from repro.verdict.fingerprint import mentions, same_wording
+from repro.verdict.failure import Failure, failures_of, skip_reason
+from repro.verdict.places import PAYLOAD_FOLDER
+from repro.verdict.tests import NotRun, other_environment, passed_tests, tests_not_run
 from repro.verdict.trouble import NETWORK_ADVICE, wants_network
+from repro.verdict.wording import mentions, same_wording
 
 
 @dataclass(frozen=True)
@@ -22,27 +24,36 @@ class Reading:
     outputs: Mapping[str, Any] | None = None
     """The samples that the check outputs_match compares."""
     needs_network: bool = False
+    """Whether every failure is for want of a network."""
+    wanting_network: tuple[Failure, ...] = ()
+    tests_not_run: tuple[NotRun, ...] = ()
+    """Without those that a trial left out because they are not hunted."""
+    tests_ran_in: str | None = None
+    """The environment that ran the tests, where that was not the trial's, as with tox or hatch."""
 
     @classmethod
     def of(cls, outcome: Outcome, scenario: Scenario) -> "Reading":
         failures = failures_of(outcome, is_command=scenario.command is not None)
-        skip = skip_reason(outcome)
-        first = failures[0] if failures else None
-        if (
-            not skip
-            and first
-            and first.kind == "exception"
-            and first.frames
-            and PAYLOAD_FOLDER in first.frames[-1].file
-        ):
-            skip = f"the built-in workload does not run here ({first.summary})"
+        wanting_network = tuple(failure for failure in failures if wants_network(outcome, failure))
         return cls(
-            skip,
+            skip_reason(outcome) or next(filter(None, map(_fault_of_the_payload, failures[:1])), None),
             failures,
-            frozenset(test for note in outcome.noted("tests_passed") for test in note["tests"]),
+            passed_tests(outcome),
             next(iter(outcome.noted("outputs")), None),
-            bool(failures) and all(wants_network(outcome, failure) for failure in failures),
+            bool(failures) and wanting_network == failures,
+            wanting_network,
+            tests_not_run(outcome),
+            other_environment(outcome),
         )
+
+    def passed(self, test: str) -> bool:
+        """A test that passed as a whole has passed each subtest, whatever they were called in this run."""
+        return test in self.tests_passed or (test.endswith(")") and test.partition(" (")[0] in self.tests_passed)
+
+
+def _fault_of_the_payload(failure: Failure) -> str | None:
+    is_ours = failure.kind == "exception" and failure.frames and PAYLOAD_FOLDER in failure.frames[-1].file
+    return f"the built-in workload does not run here ({failure.summary})" if is_ours else None
 
 
 @dataclass(frozen=True)
@@ -63,6 +74,8 @@ class Hunt:
     """The good end's outputs."""
     whole_suite: bool = False
     """Whether the hunted tests have proved to need the others."""
+    numbers_count: bool = True
+    """False where the axis itself changes the numbers in a message, as a setting does."""
 
     @property
     def tests(self) -> tuple[str, ...]:
@@ -82,9 +95,10 @@ class Hunt:
         if reading.needs_network and not self.expect:
             return Judgement("skip", f"{failures[0].summary}. {NETWORK_ADVICE}", failures[0])
         if hunted := next(filter(self._is_hunted, failures), None):
+            hunted = next((hunted.knowing(known) for known in self.failures if hunted.same_as(known)), hunted)
             return Judgement("bad", hunted.summary, hunted)
         if tests := {failure.test for failure in self.failures if failure.test}:
-            if tests <= reading.tests_passed:
+            if all(map(reading.passed, tests)):
                 return Judgement("good", "passed")
             other = next((failure for failure in failures if failure.test in tests), failures[0] if failures else None)
             return Judgement("skip", other.summary if other else "the hunted tests did not run", other)
@@ -101,29 +115,43 @@ class Hunt:
         return (Failure("check", "outputs_match", found.message, (0,)),) if found and found.comparable else ()
 
     def learning(self, reading: Reading) -> "Hunt":
-        """The hunt with every way in which this trial of the bad end failed."""
+        """The hunt with every way in which this trial of the bad end failed, and with what it shows to vary."""
         if reading.skip or (reading.needs_network and not self.expect):
             return self
-        shown = [failure for failure in self.failures_in(reading) if not self.expect or _meets(failure, self.expect)]
-        new = [failure for failure in shown if not any(failure.same_as(known) for known in self.failures)]
-        is_for_tests = any(failure.test for failure in self.failures)
-        tests = {failure.test for failure in self.failures}
-        return replace(self, failures=(*self.failures, *(f for f in new if not is_for_tests or f.test in tests)))
+        known, tests = list(self.failures), {failure.test for failure in self.failures}
+        for failure in self.failures_in(reading):
+            if (not self.expect or _meets(failure, self.expect)) and (not any(tests) or failure.test in tests):
+                known = _having_seen(known, failure)
+        return replace(self, failures=tuple(known))
+
+    def resembles(self, reading: Reading) -> bool:
+        """Whether it fails at a hunted place with the hunted kind, so that what differs may prove to be chance."""
+        failures = () if reading.skip else self.failures_in(reading)
+        return any(failure.resembles(known) for failure in failures for known in self.failures)
 
     def sparing(self, reading: Reading) -> "Hunt":
         """The hunt without the tests that do not pass at the good end either, unless that leaves none."""
-        kept = tuple(failure for failure in self.failures if failure.test in reading.tests_passed)
+        kept = tuple(failure for failure in self.failures if failure.test and reading.passed(failure.test))
         return replace(self, failures=kept) if kept else self
 
     def narrowed_to(self, failures: Sequence[Failure]) -> "Hunt":
         return replace(self, failures=tuple(failures))
 
     def _is_hunted(self, failure: Failure) -> bool:
-        if any(failure.same_as(known) for known in self.failures):
+        if any(self._is_same(failure, known) for known in self.failures):
             return True
-        if any(known.test for known in self.failures):
-            return False
-        return _meets(failure, self.expect) if self.expect else not self.failures
+        if not self.expect:
+            return not self.failures
+        is_anywhere = all(known.has_no_place and not known.test for known in self.failures)
+        return _meets(failure, self.expect) and (
+            is_anywhere or any(_is_beside(failure, each) for each in self.failures)
+        )
+
+    def _is_same(self, failure: Failure, known: Failure) -> bool:
+        if failure.same_as(known):
+            return True
+        is_alike = not self.numbers_count and failure.kind != "hang" and failure.resembles(known)
+        return is_alike and same_wording(failure.message, known.message)
 
     def _incomparable(self, reading: Reading) -> str | None:
         if self.reference is None:
@@ -136,7 +164,26 @@ class Hunt:
         return found.message if found else None
 
 
+def _having_seen(known: list[Failure], failure: Failure) -> list[Failure]:
+    """A repeat is a known failure, or shows what varies in one, or is another way to fail."""
+    if any(map(failure.same_as, known)):
+        return known
+    for position, each in enumerate(known):
+        if wider := each.learning(failure):
+            return [*known[:position], wider, *known[position + 1 :]]
+    return [*known, failure]
+
+
+def _is_beside(failure: Failure, known: Failure) -> bool:
+    """An `expect` says what the message must hold. The failure that it picked says where."""
+    return failure.same_as(known) if failure.kind == "hang" else failure.is_at_the_place_of(known)
+
+
 def _meets(failure: Failure, expect: Expect) -> bool:
+    return any(_is_described_by(reading, expect) for reading in failure.readings)
+
+
+def _is_described_by(failure: Failure, expect: Expect) -> bool:
     if expect.kind and expect.kind != failure.kind and (expect.kind, failure.kind) != ("exception", "test"):
         return False
     for kind, message in ((failure.type, failure.message), *failure.wrappers):

@@ -1,7 +1,7 @@
 """Finds the exceptions in a log, and among them the root cause."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 _LONGEST_LINE = 2000
 _LONGEST_MESSAGE = 12
@@ -67,43 +67,68 @@ def plain_text(log: str) -> str:
 
 def exceptions_in(log: str) -> list[Raised]:
     """Every exception in the order of printing. One that caused the next is that one's `cause`."""
-    found: list[Raised] = []
-    frames: list[Frame] = []
+    reader = _Reader()
+    for line in plain_text(log).split("\n"):
+        reader.take(line)
+    return reader.found
+
+
+@dataclass
+class _Reader:
+    found: list[Raised] = field(default_factory=list)
+    frames: list[Frame] = field(default_factory=list)
     rank: int | None = None
     cause: Raised | None = None
-    open_message = awaits_code = ignored = False
-    for raw in plain_text(log).split("\n"):
+    open_message: bool = False
+    awaits_code: bool = False
+    ignored: bool = False
+
+    def take(self, raw: str) -> None:
         if named := _RANK.match(raw):
-            rank = int(named[1] or named[2])
+            self.rank = int(named[1] or named[2])
         line = _PREFIX.sub("", raw[:_LONGEST_LINE]).rstrip()
+        if self._take_marker(line):
+            self.open_message = False
+        elif self.awaits_code and line and (line[0].isspace() or not _ends_traceback(line)):
+            self.frames[-1] = replace(self.frames[-1], code=line.strip())
+            self.awaits_code = False
+        elif header := (_ends_traceback(line) if self.frames else not self.open_message and _ON_ITS_OWN.match(line)):
+            self._take_header(header)
+        elif self.open_message:
+            self._take_message(line)
+
+    def _take_marker(self, line: str) -> bool:
+        """Whether it is one of the lines that Python itself words."""
         if line.startswith("Exception ignored"):
-            ignored, open_message = True, False
+            self.ignored = True
         elif line.endswith("(most recent call last):"):
-            frames, open_message, awaits_code = [], False, False
+            self.frames, self.awaits_code = [], False
         elif frame := _FRAME.match(line):
-            frames.append(Frame(frame[1], int(frame[2]), frame[3] or ""))
-            open_message, awaits_code = False, True
-        elif line.startswith(_CAUSED) and found:
-            cause, open_message = found.pop(), False
-        elif line.startswith(_DURING) and found:
-            found.pop()
-            open_message = False
-        elif awaits_code and line and (line[0].isspace() or not _ends_traceback(line)):
-            frames[-1] = replace(frames[-1], code=line.strip())
-            awaits_code = False
-        elif header := (_ends_traceback(line) if frames else not open_message and _ON_ITS_OWN.match(line)):
-            if not ignored:
-                shallow = cause if cause is None or len(cause.chain) < 20 else cause.chain[-1]
-                found.append(Raised(header[1], (header[2] or "").strip(), tuple(frames), shallow, rank))
-            open_message = not ignored and ":" in line
-            frames, cause, awaits_code, ignored = [], None, False, False
-        elif open_message and (again := _ON_ITS_OWN.match(line)):
-            found.append(Raised(again[1], (again[2] or "").strip(), rank=rank))
-        elif open_message and line and found[-1].message.count("\n") < _LONGEST_MESSAGE:
-            found[-1] = replace(found[-1], message=f"{found[-1].message}\n{line}".strip())
-        elif not line and open_message and found[-1].message:
-            open_message = False
-    return found
+            self.frames.append(Frame(frame[1], int(frame[2]), frame[3] or ""))
+            self.awaits_code = True
+        elif line.startswith(_CAUSED) and self.found:
+            self.cause = self.found.pop()
+        elif line.startswith(_DURING) and self.found:
+            self.found.pop()
+        else:
+            return False
+        return True
+
+    def _take_header(self, header: re.Match[str]) -> None:
+        if not self.ignored:
+            cause = self.cause if self.cause is None or len(self.cause.chain) < 20 else self.cause.chain[-1]
+            self.found.append(Raised(header[1], (header[2] or "").strip(), tuple(self.frames), cause, self.rank))
+        self.open_message = not self.ignored and ":" in header[0]
+        self.frames, self.cause, self.awaits_code, self.ignored = [], None, False, False
+
+    def _take_message(self, line: str) -> None:
+        last = self.found[-1]
+        if again := _ON_ITS_OWN.match(line):
+            self.found.append(Raised(again[1], (again[2] or "").strip(), rank=self.rank))
+        elif line and last.message.count("\n") < _LONGEST_MESSAGE:
+            self.found[-1] = replace(last, message=f"{last.message}\n{line}".strip())
+        elif not line and last.message:
+            self.open_message = False
 
 
 def _ends_traceback(line: str) -> re.Match[str] | None:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from repro.verdict.fingerprint import mentions, same_wording
+from repro.verdict.wording import mentions, same_wording
 
 SAME = [
     ("'Tok' object has no attribute 'letters'", "Tok has no attribute letters"),
