@@ -151,11 +151,7 @@ def _said(log: str) -> tuple[str, Failure | None]:
 def _ends_the_log(failure: Failure, rank: Rank) -> bool:
     """Whether nothing was said after it, so that the status is only passed on."""
     words = _said(rank.stderr)[0]
-    return not words or not rank.stderr.strip() or any(words in text for text in _texts(failure))
-
-
-def _texts(failure: Failure) -> list[str]:
-    return [failure.message, *(message for _, message in failure.wrappers)]
+    return not words or not rank.stderr.strip() or any(words in text for text in failure.texts)
 
 
 def _beside(failure: Failure, logged: Failure, rank: int | None) -> Failure:

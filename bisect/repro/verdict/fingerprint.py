@@ -65,6 +65,12 @@ class Failure:
         return next((clue for clue in self.clues if clue.detail == BEFORE), None)
 
     @property
+    def texts(self) -> tuple[str, ...]:
+        """All that it says, with its wrappers and clues."""
+        wrapping = (message for _, message in self.wrappers)
+        return (self.message, *wrapping, *(text for clue in self.clues for text in clue.texts))
+
+    @property
     def has_no_place(self) -> bool:
         return self.place is None and not self.clues
 
