@@ -170,9 +170,8 @@ class Anchor:
         needs = {pin.name: self._requirements_of(pin) for pin in ready}
         requirements += [str(requirement) for each in needs.values() for requirement in each]
         preferred = preferences(keep.without(self.subject or "")) if keep else ()
-        files = candidate.release.files if candidate and candidate.release else ()
-        hashes = tuple(file.sha256 for file in files if file.sha256)
-        asked = Resolution(self.target, tuple(requirements), as_of, preferred, (), tuple(needs), hashes)
+        listed = self._as_listed(candidate.release) if candidate and candidate.release else None
+        asked = Resolution(self.target, tuple(requirements), as_of, preferred, (), tuple(needs), listed)
         lock = resolve_with_working_tools(asked, self.subject)
         if (as_of or self.is_undated) and _numpy_is_too_new(lock):
             with suppress(Untestable):  # The user's own requirement on numpy stands.
@@ -212,9 +211,13 @@ class Anchor:
             return None
         if any((wheel.size or 0) > _LARGEST_READ_FOR_METADATA for wheel in wheels):
             return None
-        files = candidate.release.files
+        return self._as_listed(candidate.release)
+
+    def _as_listed(self, release: Release) -> Pin:
+        assert self.subject is not None
+        files = release.files
         hashes = sorted({f"sha256:{file.sha256}" for file in files}) if all(file.sha256 for file in files) else []
-        return Pin(self.subject, candidate.version, tuple(hashes))
+        return Pin(self.subject, str(release.version), tuple(hashes))
 
     def _requirements_of(self, pin: Pin) -> list[Requirement]:
         found = Distribution.find(layer_of(pin, self.target), pin.name)

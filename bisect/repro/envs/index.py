@@ -1,6 +1,5 @@
 """A package's releases, from the configured indexes."""
 
-import json
 import re
 import time
 from collections import defaultdict
@@ -60,7 +59,7 @@ def cached_releases(name: str, source: str, fetch: Callable[[], list[File]]) -> 
         if not known or time.time() - made > FRESH_SECONDS:
             try:
                 files = fetch()
-                cache.write_whole(path, json.dumps(files))
+                cache.write_note(path, files)
                 known = _group(name, files)
             except MachineTrouble:
                 if not known:
@@ -149,7 +148,7 @@ def _listed(name: str, index: str, settings: IndexSettings) -> list[File]:
 
 def _stored(name: str, path: Path) -> tuple[float, tuple[Release, ...]]:
     try:
-        return path.stat().st_mtime, _group(name, [File(*row) for row in json.loads(path.read_bytes())])
+        return path.stat().st_mtime, _group(name, [File(*row) for row in cache.read_note(path, or_plain=True)])
     except (OSError, ValueError, TypeError):
         return 0, ()
 

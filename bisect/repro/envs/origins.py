@@ -1,7 +1,6 @@
 """Where a package's files come from. Two sources may hold different files under one name and version."""
 
 import functools
-import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -79,11 +78,9 @@ def _upload(_cache: Path, release: str, hashes: tuple[str, ...]) -> str:
     """
     path = cache.area("listings") / f"_uploads-{release}.json"
     with cache.exclusive(path):
-        seen: list[list[str]] = []
-        with suppress(OSError, ValueError, TypeError):
-            seen = [list(map(str, each)) for each in json.loads(path.read_bytes())]
+        seen: list[list[str]] = cache.read_note(path) or []
         known = next((each for each in seen if set(each) & set(hashes)), None)
         if known is None:
             seen.append(known := sorted(hashes))
-            cache.write_whole(path, json.dumps(seen))
+            cache.write_note(path, seen)
     return "" if known is seen[0] else cache.digest(known)

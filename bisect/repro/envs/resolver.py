@@ -1,12 +1,12 @@
 """Resolves requirements into a lock with uv, as of a date, keeping preferred versions and preferring wheels."""
 
-import json
 import re
 import time
 from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -41,8 +41,15 @@ class Resolution:
     """Limits on packages that are installed only if something requires them."""
     provided: tuple[str, ...] = ()
     """Packages that come from elsewhere: requirements on them are ignored."""
-    files: tuple[str, ...] = ()
-    """The hashes that the index lists for the subject now. Some indexes let a release be replaced."""
+    listed: Pin | None = None
+    """The subject as the index lists it now. Some let a release be replaced, and a lock of its old files is stale."""
+
+    @property
+    def key(self) -> str:
+        parts = asdict(replace(self, listed=None))
+        del parts["listed"]
+        parts["target"] = {name: value for name, value in parts["target"].items() if value}
+        return cache.digest(parts, extras.in_use().key)
 
 
 def exact_version(requirement: Requirement) -> str | None:
@@ -86,20 +93,27 @@ class _Answer:
 
 
 def _answer(resolution: Resolution) -> _Answer:
-    path = cache.area("locks") / f"{cache.digest(asdict(resolution), extras.in_use().key)}.json"
+    path = cache.area("locks") / f"{resolution.key}.json"
     with cache.exclusive(path):
         stored = _stored(path)
-        if stored and stored.local_state != _local_state(resolution, stored):
+        if stored and _has_other_files(resolution, stored):
             stored = None
         if stored is None or not _stands(resolution, path, stored):
             try:
                 found = _relaxing(resolution)
                 stored = replace(found, local_state=_local_state(resolution, found))
-                cache.write_whole(path, json.dumps(asdict(stored)))
+                cache.write_note(path, asdict(stored))
             except MachineTrouble:
                 if stored is None:
                     raise
     return stored
+
+
+def _has_other_files(resolution: Resolution, stored: _Answer) -> bool:
+    listed = resolution.listed
+    locked = next((pin.hashes for pin in stored.pins if listed and pin.identity == listed.identity), ())
+    is_replaced = listed and listed.hashes and locked and set(locked).isdisjoint(listed.hashes)
+    return bool(is_replaced) or stored.local_state != _local_state(resolution, stored)
 
 
 def _local_state(resolution: Resolution, answer: _Answer) -> str:
@@ -120,12 +134,14 @@ def _stands(resolution: Resolution, path: Path, stored: _Answer) -> bool:
 
 
 def _stored(path: Path) -> _Answer | None:
+    data: Any = cache.read_note(path, or_plain=True)
+    if isinstance(data, list):  # Format 1 stored the pins alone.
+        data = asdict(_Answer()) | {"pins": data}
     try:
-        data = json.loads(path.read_bytes())
         pins = (Pin(**row | {"hashes": tuple(row["hashes"]), "needs": tuple(row["needs"])}) for row in data["pins"])
         fallbacks = (scope.Fallback(**row) for row in data["fallbacks"])
         return _Answer(tuple(pins), data["reason"], tuple(fallbacks), data["local_state"])
-    except (OSError, ValueError, TypeError, KeyError):
+    except (TypeError, KeyError):
         return None
 
 

@@ -1,7 +1,5 @@
 """Gives a trial its GPUs, and turns away one that would not really run on them."""
 
-from typing import Any
-
 from repro.envs import cuda
 from repro.envs.gpus import Gpus, given_to, installed_gpus
 from repro.envs.lock import Lock
@@ -33,10 +31,22 @@ def identity(scenario: Scenario, offered: Gpus) -> str:
     return str(given) if given else ""
 
 
-def note(scenario: Scenario, lock: Lock, offered: Gpus) -> dict[str, Any]:
-    """What a trial ran on, for its outcome. `gpus` is empty for the CPU, and `build` if the lock has no torch."""
-    torch, built_for = lock.get("torch"), cuda.of_lock(lock)
-    label = torch.version.partition("+")[2] if torch else ""
-    build = f"CUDA {cuda.spelt(built_for)}" if built_for else label.replace("cpu", "CPU") or "default"
-    unused = "" if given_to(scenario, offered) else str(installed_gpus() or "")
-    return {"note": "device", "gpus": identity(scenario, offered), "build": build if torch else "", "unused": unused}
+def note(scenario: Scenario, lock: Lock, offered: Gpus) -> dict[str, str]:
+    """What a trial ran on, for its outcome. `gpus` is empty for the CPU, and `unused` then has the machine's."""
+    given = identity(scenario, offered)
+    return {
+        "kind": "device",
+        "gpus": given,
+        "build": _build(lock),
+        "unused": "" if given else str(installed_gpus() or ""),
+    }
+
+
+def _build(lock: Lock) -> str:
+    """Such as `CUDA 12.1` or `CPU`. Empty if there is no torch, or it was built from source."""
+    if (torch := lock.get("torch")) is None or torch.tree or torch.url:
+        return ""
+    if built_for := cuda.of_lock(lock):
+        return f"CUDA {cuda.spelt(built_for)}"
+    label = torch.version.partition("+")[2]
+    return "CPU" if label in ("", "cpu") else label

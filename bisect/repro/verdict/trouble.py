@@ -21,6 +21,15 @@ _SERVER_DOWN = re.compile(
 )
 _DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded")
 _SHARED_MEMORY = re.compile(r"/dev/shm|shm\.|shared memory|/torch_\d|SemLock|/psm_")
+_OLD_DRIVER = re.compile(
+    r"NVIDIA driver on your system is too old|driver is too old|CUDA driver version is insufficient"
+    r"|cudaErrorInsufficientDriver|PTX was compiled with an unsupported toolchain|requires a newer CUDA driver"
+    r"|forward compatibility was attempted on non supported HW|unsupported display driver / cuda driver combination"
+)
+_NO_KERNEL = re.compile(r"no kernel image is available|cudaErrorNoKernelImageForDevice|CUDA_ERROR_NO_BINARY_FOR_GPU")
+# torch only warns of this. What fails later, such as cuBLAS, does not say why.
+_UNFIT_CARD = re.compile(r"CUDA capability sm_\d+ is not compatible with the current PyTorch installation")
+_EXECUTABLE_STACK = re.compile(r"([\w.+-]+): cannot enable executable stack as shared object requires")
 NETWORK_ADVICE = (
     "The trial had no network. Give it one with --network or `network: true`, or list the files under `hub:`."
 )
@@ -44,6 +53,25 @@ def machine_trouble(outcome: Outcome, failures: Sequence[Failure], scenario: Sce
         for host in _service_hosts(scenario):
             if re.search(host, text):
                 return "the model hub or the package index could not be reached"
+    return None
+
+
+def unfit_machine(outcome: Outcome, failures: Sequence[Failure], scenario: Scenario) -> str | None:
+    """Why this build cannot run here, if the trial shows that. It is a skip: the release is not to blame."""
+    said = _said(failures)
+    logs = "\n".join(text for rank in outcome.ranks for text in (rank.stderr, rank.stdout))
+    # With a driver that is too old, torch warns and finds no GPU. A script that then passes has not tested one.
+    had_gpus = any(note["gpus"] for note in outcome.noted("device"))
+    if _OLD_DRIVER.search(said) or (had_gpus and _OLD_DRIVER.search(logs)):
+        return "the NVIDIA driver is too old for this build. Update the driver, or use --gpus none"
+    if _NO_KERNEL.search(said) or (failures and had_gpus and (_NO_KERNEL.search(logs) or _UNFIT_CARD.search(logs))):
+        return "this build has no code for the GPU (no kernel image is available). Use another card, or --gpus none"
+    is_hunted = scenario.expect is not None and "executable stack" in (scenario.expect.message or "")
+    if not is_hunted and (found := _EXECUTABLE_STACK.search(said)):
+        return (
+            f"{found[1]} needs an executable stack, which glibc refuses from 2.41 on. "
+            "Set GLIBC_TUNABLES=glibc.rtld.execstack=2, or use --runner docker"
+        )
     return None
 
 

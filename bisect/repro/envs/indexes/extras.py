@@ -28,7 +28,7 @@ def remote(settings: IndexSettings) -> list[str]:
 
 
 def note_supplied(index: str, package: str) -> None:
-    cache.write_whole(_supplied_path(index), f'"{package}"')
+    cache.write_note(_supplied_path(index), package)
 
 
 def check_login(index: str, status: int | None = None) -> None:
@@ -107,10 +107,7 @@ def _recent_status(url: str, _settings: IndexSettings, _period: float) -> int:
 
 def _supplied(index: str) -> str:
     """A package that has been found on that index, if one has."""
-    try:
-        return _supplied_path(index).read_text(encoding="utf-8", errors="replace").strip('"')
-    except FileNotFoundError:
-        return ""
+    return str(cache.read_note(_supplied_path(index)) or "")
 
 
 def _supplied_path(index: str) -> Path:
