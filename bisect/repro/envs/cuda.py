@@ -118,6 +118,20 @@ def runnable(release: str, gpus: Gpus) -> list[Cuda]:
     return sorted(fitting, key=lambda cuda: cuda if most and cuda > most else (0, 0))
 
 
+def unfit_releases(gpus: Gpus) -> str:
+    """The releases whose wheels on PyPI cannot run on these GPUs, such as `torch<2.1 and torch>=2.11`."""
+    spans, start = [], None
+    for release, cuda in _PLAIN_BUILDS.items():
+        is_unfit = obstacle(cuda, spelt(release), gpus) is not None
+        if is_unfit and start is None:
+            start = f">={spelt(release)}," if release > min(_PLAIN_BUILDS) else ""
+        elif not is_unfit and start is not None:
+            spans.append(f"torch{start}<{spelt(release)}")
+            start = None
+    spans += [] if start is None else [f"torch{start.rstrip(',')}"]
+    return " and ".join(spans)
+
+
 def spelt(cuda: Cuda) -> str:
     return f"{cuda[0]}.{cuda[1]}"
 

@@ -29,11 +29,11 @@ def releases(package: str) -> tuple[Release, ...]:
     """All of them, yanked ones and pre-releases too, in version order. Empty for an unknown package."""
     name, settings = canonicalize_name(package), extras.in_use()
     if all(map(local_path, settings.sources)):
-        found = _group(name, _files(name, settings))
+        found = _group(name, listed_files(name, settings))
     else:
         others = origins.local_state([name], settings), settings.times_index
         source = cache.digest(settings.key, others) if any(others) else settings.key
-        found = cached_releases(name, source, lambda: _files(name, settings))
+        found = cached_releases(name, source, lambda: listed_files(name, settings))
     if fallback := _fallback(name, found):
         scope.notice(fallback)
     return found
@@ -121,7 +121,8 @@ def cutoff_after(moment: datetime) -> datetime:
     return (moment.astimezone(UTC) + timedelta(days=2)).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
-def _files(name: str, settings: IndexSettings) -> list[File]:
+def listed_files(name: str, settings: IndexSettings) -> list[File]:
+    """As the indexes list them now."""
     files = [file for links in settings.find_links for file in files_at(links) if file.package == name]
     asked: dict[str, list[File]] = {}
     for index in settings.indexes:

@@ -32,9 +32,7 @@ def fitted(lock: Lock, device: Device, asked: Iterable[str] = ()) -> Lock:
     torch = lock.get("torch")
     if not torch or "linux" not in lock.target.platform:
         return lock
-    named: dict[str, str] = {
-        canonicalize_name(each.name): exact_version(each) or "" for each in map(Requirement, asked)
-    }
+    named = _named(asked)
     pins = [pin for name in _BUILT_TOGETHER if (pin := lock.get(name))]
     is_chosen = any(pin.index or pin.url or pin.tree or "+" in named.get(pin.name, "") for pin in pins)
     if device.is_cuda:
@@ -42,6 +40,22 @@ def fitted(lock: Lock, device: Device, asked: Iterable[str] = ()) -> Lock:
     if is_chosen or any("+" in pin.version for pin in pins) or not (swapped := _built_for("cpu", pins, lock.target)):
         return lock
     return _with_builds(lock, swapped, named)
+
+
+def without_gpu_libraries(lock: Lock, asked: Iterable[str] = ()) -> Lock:
+    """Without those that only torch's build needed."""
+    pins = [pin for name in _BUILT_TOGETHER if (pin := lock.get(name))]
+    return _with_builds(lock, [replace(pin, needs=_own_needs(pin)) for pin in pins], _named(asked))
+
+
+def _named(asked: Iterable[str]) -> dict[str, str]:
+    """Each package, with its version if that is exact."""
+    return {canonicalize_name(each.name): exact_version(each) or "" for each in map(Requirement, asked)}
+
+
+def _own_needs(pin: Pin) -> tuple[str, ...]:
+    """What every build of it needs."""
+    return tuple(name for name in pin.needs if not torch_index.is_gpu_library(name))
 
 
 def _for_gpus(lock: Lock, pins: list[Pin], gpus: Gpus, named: Collection[str], is_chosen: bool) -> Lock:
@@ -75,7 +89,6 @@ def _built_for(part: str, pins: list[Pin], target: Target) -> list[Pin]:
 
 def _build(part: str, pin: Pin, target: Target) -> Pin | None:
     version = f"{pin.version.partition('+')[0]}+{part}"
-    needs = tuple(name for name in pin.needs if not torch_index.is_gpu_library(name))
 
     def among(releases: Iterable[Release]) -> Release | None:
         wanted = index.parse_version(version)
@@ -88,7 +101,7 @@ def _build(part: str, pin: Pin, target: Target) -> Pin | None:
     if not own and not has_layer(pin.name, version, target) and not torch_index.delivers(wheels[0]):
         return None
     hashes = tuple(f"sha256:{file.sha256}" for file in wheels if file.sha256)
-    return replace(pin, version=version, hashes=hashes, index=None if own else part, needs=needs)
+    return replace(pin, version=version, hashes=hashes, index=None if own else part, needs=_own_needs(pin))
 
 
 def _with_builds(lock: Lock, swapped: list[Pin], named: Collection[str]) -> Lock:
