@@ -152,6 +152,15 @@ def test_a_journal_exports_a_reproducer_that_replays(repro, fill, name):
     assert repro.json("replay", "reproducer")["status"] == "passed"
 
 
+def test_a_password_that_the_release_stored_among_arguments_is_not_shown(repro, fill):
+    def with_password(text):
+        return fill(text).replace('"python","check.py"', '"python","check.py","--password","spindle"')
+
+    store.restore_journal(repro, STORED / "finished/command.jsonl", with_password)
+    shown = repro("report").out
+    assert "--password '***'" in shown and "the *** is bent" in shown and "spindle" not in shown
+
+
 def test_a_reproducers_lock_holds_the_pins_of_its_journal(repro, fill):
     store.copy(STORED / "reproducers/releases", repro.folder / "reproducer", fill)
     run = StoredRun(StoredJournal(store.restore_journal(repro, STORED / "finished/releases.jsonl", fill)))

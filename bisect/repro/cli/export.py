@@ -1,47 +1,59 @@
 """`repro export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
 from repro.cli.report import RunName
 
+if TYPE_CHECKING:
+    from repro.journal.result import Result
+
 
 def command(
+    context: typer.Context,
     name: RunName = None,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="The folder to write.")] = Path(
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The folder to write.")] = Path(
         "reproducer"
     ),
     all_files: Annotated[
-        bool, typer.Option("--all-files", help="Take the whole project, not only what the script is seen to use.")
+        bool, Option("--all-files", help="Take the whole project, not only what the trials read.")
     ] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace an earlier reproducer in that folder.")] = False,
+    force: Annotated[bool, Option("--force", help="Replace an earlier reproducer in that folder.")] = False,
+    no_check: Annotated[bool, Option("--no-check", help="Do not replay it. It then claims no result.")] = False,
+    runner: Annotated[
+        str | None, Option(metavar="auto|local|docker", help="Where it is replayed. By default as the run was.")
+    ] = None,
 ) -> None:
-    """Write a run's good and bad side as a folder that reproduces with only uv or only Docker."""
-    import shlex
-
+    """Write a run's good and bad side as a folder that reproduces with only uv or only Docker, and replay it."""
+    from repro.cli.running import runner_name
     from repro.errors import BadInput
-    from repro.journal.reading import open_journal
-    from repro.journal.reproducer import MANIFEST
+    from repro.journal.runs import open_run
+    from repro.reports.export import summary
     from repro.reports.export.folder import export
-    from repro.reports.public import public
-    from repro.reports.stored import StoredRun, label_of
+    from repro.reports.stored import StoredRun
+    from repro.reports.terminal import inert
 
     if name and not name[0].isdigit() and not Path(name).is_file():
         raise BadInput(f"There is no run named {name}.", f"To write the last run there:  repro export -o {name}")
-    folder = output.resolve()
-    if Path.cwd().is_relative_to(folder):
-        raise BadInput(f"{output} is or holds the current folder.", "Name a new one with -o.")
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        if not (folder / MANIFEST).is_file():
-            raise BadInput(f"{output} exists, and is not a reproducer.", "Name a new folder with -o.")
-        if not force:
-            raise BadInput(f"{output} exists.", "Name a new folder with -o, or replace it with --force.")
-    run = StoredRun(open_journal(name))
-    written = export(run, folder, all_files)
-    lines = [f"  {side:<9} {label_of(record)}" for side, record in run.sides.items()]
-    if count := written.project_files:
-        lines.append(f"  project   {count} file{'s' * (count != 1)} of yours. Read them before you share the folder.")
-    lines += [f"  note      {notice}" for notice in written.notices]
-    print(f"Wrote {output}\n\n" + public("\n".join(lines)) + f"\n\nCheck it:  repro replay {shlex.quote(str(output))}")
+    journal, whose = open_run(name)
+    if whose:
+        print(inert(whose), end="\n\n", flush=True)
+    run, chosen = StoredRun(journal), runner_name(runner or journal.start.runner)
+    written = export(run, output, all_files, force, None if no_check else lambda at: _replayed(at, chosen, context))
+    print(summary.render(run, written, output))
+    raise typer.Exit(int(written.is_broken))
+
+
+def _replayed(folder: Path, runner: str, context: typer.Context) -> "Result":
+    from repro.cli.running import open_trials
+    from repro.engine.trials import Options
+    from repro.journal.reproducer import Reproducer
+    from repro.stages.replay import replay
+
+    reproducer = Reproducer.open(folder)
+    scenarios = [reproducer.scenario(name) for name in reproducer.manifest.sides]
+    with open_trials("replay", context.obj, scenarios[::-1], runner, None, True, Options()) as trials:
+        return replay(reproducer, trials)

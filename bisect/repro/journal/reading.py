@@ -1,9 +1,10 @@
-"""Opens a journal, whole or cut short, and finds the journals of earlier runs."""
+"""Opens a journal, whole or cut short."""
 
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,13 +13,18 @@ from repro.envs.lock import Lock
 from repro.errors import BadInput
 from repro.journal.records import Start, TrialRecord, body_of
 from repro.journal.result import FORMAT, Result, StageSummary, TrialSummary
+from repro.scenario.private import Secrets
+from repro.secrets import secrets_among
 
 T = TypeVar("T")
 _HEAD = re.compile(rb'\{"record": ?"(\w+)", ?"id": ?"([^"]*)"')
 
 
 class NewerFormat(BadInput):
-    pass
+    def __init__(self, path: Path, written: int, folder: str) -> None:
+        cause = f"{path} has journal format {written}, and this repro reads up to {FORMAT}."
+        super().__init__(cause, "Upgrade repro-bisect to open it.")
+        self.folder = folder
 
 
 class StoredJournal:
@@ -27,16 +33,20 @@ class StoredJournal:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._offsets: dict[str, dict[str, int]] = {}
-        try:
-            with path.open("rb") as file:
-                self.start = _start_of(file.readline(), path)
-                offset = file.tell()
-                for line in file:
-                    if line.endswith(b"\n") and (head := _HEAD.match(line)):
-                        self._offsets.setdefault(head[1].decode(), {})[head[2].decode(errors="replace")] = offset
-                    offset += len(line)
-        except OSError as error:
-            raise BadInput(f"{path}: {error.strerror}.", "Check the journal's path.") from None
+        self.start = start_of(path)
+        self._secrets = _left_in(self.start)
+        with suppress(OSError), path.open("rb") as file:
+            offset = 0
+            for line in file:
+                if line.endswith(b"\n") and (head := _HEAD.match(line)):
+                    self._offsets.setdefault(head[1].decode(), {})[head[2].decode(errors="replace")] = offset
+                offset += len(line)
+        if secrets := self._secrets:
+            forms = tuple(map(secrets.form, self.start.scenarios))
+            script = self.start.script and secrets.text(self.start.script)
+            self.start = replace(
+                self.start, arguments=secrets.words(self.start.arguments), scenarios=forms, script=script
+            )
 
     @property
     def name(self) -> str:
@@ -58,8 +68,9 @@ class StoredJournal:
 
     def result(self) -> Result:
         """For a run that did not finish, what it had tried."""
-        if finished := self._read("result", "", Result):
-            return finished
+        return self._read("result", "", Result) or self._so_far()
+
+    def _so_far(self) -> Result:
         trials = tuple(self.verdicts())
         name = str(self.start.scenarios[0].get("name", "")) if self.start.scenarios else ""
         headline = f"The run has not finished. It has made {len(trials)} trial{'s' * (len(trials) != 1)}"
@@ -71,27 +82,13 @@ class StoredJournal:
         if offset is not None:
             with suppress(OSError, ValueError), self.path.open("rb") as file:
                 file.seek(offset)
-                return body_of(file.readline(), kind)
+                return body_of(file.readline(), kind, self._secrets.data if self._secrets else None)
         return None
 
 
 def journal_paths(group: str = "*") -> list[Path]:
     """Newest first."""
     return sorted(cache.area("journals").glob(f"{group}/*.jsonl"), key=lambda path: path.name, reverse=True)
-
-
-def open_journal(name: str | None = None) -> StoredJournal:
-    """The last run's journal, or the one with this path or with a name that starts like this."""
-    if name and Path(name).is_file():
-        return StoredJournal(Path(name))
-    for path in journal_paths():
-        if path.stem.startswith(name or "") and _has_begun(path):
-            return StoredJournal(path)
-    recent = ", ".join(path.stem for path in journal_paths()[:3])
-    raise BadInput(
-        f"There is no run named {name}." if name else f"There is no run in {cache.root()} yet.",
-        f"The latest are {recent}." if recent else "Start one with `repro run` or `repro bisect`.",
-    )
 
 
 def earlier_journals(group: str, most: int) -> Iterator[StoredJournal | NewerFormat]:
@@ -104,21 +101,27 @@ def earlier_journals(group: str, most: int) -> Iterator[StoredJournal | NewerFor
             continue  # A run that was killed before its first line has nothing to offer.
 
 
-def _has_begun(path: Path) -> bool:
-    """A run that was killed in its first line left nothing to open."""
-    with suppress(OSError), path.open("rb") as file:
-        return file.readline().endswith(b"\n")
-    return False
+def start_of(path: Path) -> Start:
+    try:
+        with path.open("rb") as file:
+            return _start_of(file.readline(), path)
+    except OSError as error:
+        raise BadInput(f"{path}: {error.strerror}.", "Check the journal's path.") from None
 
 
 def _start_of(line: bytes, path: Path) -> Start:
     try:
-        written = json.loads(line)["body"]["format"]
-        if written > FORMAT:
-            raise NewerFormat(
-                f"{path} has journal format {written}, and this repro reads up to {FORMAT}.",
-                "Upgrade repro-bisect to open it.",
-            )
+        body = json.loads(line)["body"]
+        if body["format"] > FORMAT:
+            raise NewerFormat(path, body["format"], str(body.get("folder", "")))
         return body_of(line, Start)
     except (ValueError, KeyError, TypeError, RecursionError):
         raise BadInput(f"{path} is not a journal of repro's.", "Give no name to open the last run.") from None
+
+
+def _left_in(start: Start) -> Secrets | None:
+    """Release 0.1.0 stored the secrets among arguments, so they are hidden as its journals are read."""
+    commands = [start.arguments, *(form.get(key) for form in start.scenarios for key in ("args", "command"))]
+    words = [[str(word) for word in command] for command in commands if isinstance(command, list | tuple)]
+    values = tuple(value for command in words for value in secrets_among(command))
+    return Secrets({}, values) if values else None

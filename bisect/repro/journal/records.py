@@ -52,10 +52,11 @@ def line_of(record: str, identifier: str, body: Any) -> bytes:
     return text.encode() + b"\n"
 
 
-def body_of(line: bytes, kind: type[T]) -> T:
+def body_of(line: bytes, kind: type[T], clean: Callable[[Any], Any] | None = None) -> T:
     """Raises ValueError for a line that is cut or damaged."""
     try:
-        value: T = _adapter(kind).validate_python(json.loads(line)["body"])
+        body = json.loads(line)["body"]
+        value: T = _adapter(kind).validate_python(clean(body) if clean else body)
     except (KeyError, TypeError, RecursionError) as error:
         raise ValueError(str(error)) from None
     return value

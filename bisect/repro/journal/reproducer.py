@@ -15,6 +15,7 @@ from repro.envs import cache
 from repro.envs.lock import Pin
 from repro.envs.resolver import exact_version
 from repro.errors import BadInput
+from repro.payload.reproducer import with_secrets
 from repro.scenario.model import Scenario
 from repro.scenario.reader import load_scenario
 from repro.scenario.text import read_text
@@ -89,7 +90,9 @@ class Reproducer:
         path = self.folder / self.manifest.scenario
         if not path.is_file():
             raise BadInput(f"{path} is missing.", _AGAIN)
-        return load_scenario(path, self.manifest.sides[name].changed)
+        scenario = load_scenario(path, self.manifest.sides[name].changed)
+        key, words = ("command", scenario.command) if scenario.command else ("args", scenario.args)
+        return scenario.model_copy(update={key: tuple(with_secrets(words))}) if words else scenario
 
     def pins(self, name: SideName) -> list[Pin]:
         """From the lock file that the README installs, so that an edit to it counts here too."""

@@ -5,8 +5,10 @@ It exits with 0 if every rank passes, 125 if the side cannot be tested here, and
 
 import glob
 import importlib
+import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -15,7 +17,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Sequence
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 SKIP_STATUS = 125
@@ -57,7 +59,17 @@ def command_of(name: str, job: Dict[str, Any]) -> List[str]:
     if job["workload"]:
         own = [sys.executable, os.path.abspath(os.path.join(HERE, "run.py")), name, "--rank"]
         return list(importlib.import_module("builtin.workload.main").command(job["workload"], own) or own)
-    return [sys.executable, *job["script"]] if job["script"] else list(job["command"])
+    return [sys.executable, *with_secrets(job["script"])] if job["script"] else with_secrets(job["command"])
+
+
+def with_secrets(words: Sequence[str]) -> List[str]:
+    """The nth *** stands for a secret that was left out. The variable REPRO_SECRET_n puts it back."""
+    numbers = itertools.count(1)
+
+    def secret(hidden: Any) -> str:
+        return os.environ.get("REPRO_SECRET_{}".format(next(numbers)), str(hidden.group()))
+
+    return [re.sub(r"\*\*\*", secret, word) for word in words]
 
 
 def with_weights(workload: Dict[str, Any]) -> Dict[str, Any]:

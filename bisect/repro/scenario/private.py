@@ -7,7 +7,7 @@ from typing import Any
 from repro.scenario.model import Scenario
 from repro.secrets import HIDDEN, is_secret, redact, redact_words, secrets_among
 
-_WORDS = ("args", "command", "arguments")
+_WORDS = ("args", "command")
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,15 @@ class Secrets:
             return list(self.words(value)) if is_command else [self.data(item) for item in value]
         return self.text(value) if isinstance(value, str) else value
 
+    def form(self, form: dict[str, Any]) -> dict[str, Any]:
+        """A scenario's keys. A password may be a word of a folder's name too, and the files must still be found."""
+        hidden: dict[str, Any] = self.data(form)
+        return hidden | {key: form[key] for key in ("folder", "script", "project") if key in form}
+
 
 def stored_form(scenario: Scenario) -> dict[str, Any]:
     """The keys that were given, as JSON, with secrets hidden."""
-    form: dict[str, Any] = scenario.model_dump(mode="json", exclude_unset=True)
-    # A password may be a plain word that a folder's name holds too, and the files must still be found.
-    paths = {key: form[key] for key in ("folder", "script", "project") if key in form}
-    form = Secrets.of(scenario).data(form) | paths
+    form = Secrets.of(scenario).form(scenario.model_dump(mode="json", exclude_unset=True))
     if scenario.env:
         form["env"] = {name: HIDDEN if is_secret(name) else value for name, value in form["env"].items()}
     return form

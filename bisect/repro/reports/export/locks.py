@@ -27,7 +27,8 @@ def lock_text(lock: Lock) -> str:
     return head + links + Lock.of(lock.target, pins).requirements_text()
 
 
-def pack_layer(pin: Pin, lock: Lock, archive: Path) -> None:
+def pack_layer(pin: Pin, lock: Lock, archive: Path) -> int:
+    """Gives the number of the package's own files."""
     if pin.tree and not layers.layer_path((pin,), lock.target).is_dir():
         raise BadInput(f"The build of {pin} has left the cache.", "Repeat the run, and then export it.")
     layer = layers.layer_of(pin, lock.target)
@@ -39,3 +40,4 @@ def pack_layer(pin: Pin, lock: Lock, archive: Path) -> None:
                 if b"\0" not in data:
                     data = without_this_machine(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
                 packed.writestr(zipfile.ZipInfo(file.relative_to(layer).as_posix()), data, zipfile.ZIP_DEFLATED)
+        return sum(".dist-info/" not in name for name in packed.namelist())

@@ -44,6 +44,17 @@ class Exported:
         return folder if folder and folder.is_dir() else None
 
     @property
+    def secret_arguments(self) -> list[str]:
+        """The variables that put back the secrets which were taken out of the arguments."""
+        count = sum(word.count(HIDDEN) for word in self.scenario.command or self.scenario.args)
+        return [f"REPRO_SECRET_{nth}" for nth in range(1, count + 1)]
+
+    @property
+    def variables(self) -> list[str]:
+        """Those that the reproducer takes from its host."""
+        return [*self.scenario.pass_env, *self.secret_arguments]
+
+    @property
     def docker_options(self) -> str:
         scenario, options = self.scenario, ["--rm", "--init"]
         options += ["--shm-size", size_label(scenario.shm_size or 1 << 30)]
@@ -53,7 +64,7 @@ class Exported:
         options += ["--network", "none"] if scenario.network is False else []
         if scenario.gpu_count and not self.record.outcome.noted("emulated"):
             options += ["--gpus", str(scenario.gpu_count)]
-        return shlex.join([*options, *(word for name in scenario.pass_env for word in ("-e", name))])
+        return shlex.join([*options, *(word for name in self.variables for word in ("-e", name))])
 
     def side(
         self, changed: dict[str, Any], workdir: str, script: str | None, red_tests: list[str], number: float | None

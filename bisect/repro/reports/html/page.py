@@ -3,7 +3,6 @@
 from textwrap import dedent
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from repro import __version__
@@ -15,20 +14,14 @@ from repro.reports.html.strips import tiles_of
 from repro.reports.html.trials import logs_of, trial_rows
 from repro.reports.public import public
 from repro.reports.stored import StoredRun, label_of, scenario_yaml, short_point
+from repro.reports.templating import templates_of
 
 _MOST_CHANGES = 300
 
 
 def render(run: StoredRun) -> str:
     result, start = run.result, run.journal.start
-    templates = Environment(
-        loader=PackageLoader("repro.reports.html"),
-        autoescape=True,
-        finalize=_public,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = templates_of("repro.reports.html", autoescape=True, finalize=_public)
     templates.filters["short"] = short_point
     paragraphs = bump.terminal(run.bump).rstrip().split("\n\n")[1:] if run.bump else []
     return templates.get_template("page.html").render(
