@@ -48,8 +48,8 @@ def name_of(point: Point) -> str:
 def candidate_of(layouts: Layouts, commit: Commit) -> Candidate:
     """Raises Untestable."""
     pin = layouts.pin(commit)
-    if not allows_python(required := required_python(layouts, pin), layouts.python.version):
-        raise Untestable(f"it requires Python {required}, not {layouts.python.target.minor}")
+    if not allows_python(required := required_python(layouts, pin), layouts.target.python):
+        raise Untestable(f"it requires Python {required}, not {layouts.target.minor}")
     return Candidate(pin.version, date_of(commit), pin=pin)
 
 
@@ -59,7 +59,7 @@ def date_of(commit: Commit) -> datetime | None:
 
 
 def required_python(layouts: Layouts, pin: Pin) -> str:
-    found = Distribution.find(layer_path([pin], layouts.python.target), pin.name)
+    found = Distribution.find(layer_path([pin], layouts.target), pin.name)
     return ",".join(found.field("Requires-Python") if found else ())
 
 

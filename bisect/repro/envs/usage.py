@@ -44,6 +44,7 @@ AREAS = (
     Area("pythons", "fetched Pythons", "idle", if_made=r"cpython-3\.\d+[\w.+-]*"),
     Area("conda", "downloads of Pythons", "idle", if_made="repodata|packages"),
     Area("projects", "running runs' copies of projects", "never", "(?!)"),
+    Area("exports", "reproducers being checked", "never", "(?!)"),
     Area("journals", "the records of runs", "never"),
     Area("locks", "resolved versions", "never", rf"{_DIGEST}\.json"),
     Area("listings", "the indexes' lists of releases", "never", r".+-[\w-]+\.json"),

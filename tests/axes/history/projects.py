@@ -1,4 +1,4 @@
-"""Small projects in each style of packaging that is laid out without a build."""
+"""Small projects: PROJECTS in each style that is laid out without a build, and BUILT for the other backends."""
 
 INIT = '"""Demo."""\n__version__ = "1.2.0"\n'
 PACKAGE = {
@@ -115,6 +115,8 @@ exclude-package-data = {demo = ["*.txt"]}
         + DYNAMIC
         + "[tool.setuptools_scm]\n"
     },
+}
+BUILT = {
     "flit": FLAT | {"pyproject.toml": built_with("flit_core.buildapi", "flit_core<4") + DYNAMIC},
     "flit, old table": FLAT
     | {
@@ -146,6 +148,12 @@ attrs = "^0.2.3"
 tomli = {version = ">=1, <3", python = "<3.11"}
 regex = {version = "*", optional = true}
 """
+    },
+    "hatch-vcs": SRC
+    | {
+        "pyproject.toml": built_with("hatchling.build", "hatchling", "hatch-vcs")
+        + DYNAMIC
+        + '[tool.hatch]\nversion.source = "vcs"\n'
     },
     "pdm": SRC | {"pyproject.toml": built_with("pdm.backend", "pdm-backend") + FIXED},
     "uv": SRC | {"pyproject.toml": built_with("uv_build", "uv_build") + FIXED},

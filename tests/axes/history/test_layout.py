@@ -22,17 +22,17 @@ from repro.axes.history.store import share_bytecode
 from repro.axes.history.tree import Entry, Tree
 from repro.envs import cache, interpreters
 from repro.errors import Untestable
-from tests.axes.history.projects import FIXED, FLAT, PROJECTS, SETUPTOOLS, built_with
+from tests.axes.history.projects import BUILT, FIXED, FLAT, PROJECTS, SETUPTOOLS, built_with
 from tests.repositories import Repository, project
 
-IN_CI = ("setup.py that reads files", "setuptools, configured", "flit", "hatch", "poetry")
+IN_CI = ("setup.py that reads files", "setuptools, configured", "flit", "hatch")
 CODE = "src/demo/__init__.py"
 SETUP = "from setuptools import setup\n{}\nsetup(name='demo', version='1', packages=['demo'], {})\n"
 
 
 def laid_out(repository, python, commit="HEAD", name="demo"):
     mirror = Mirror.open(str(repository.path))
-    layouts, commit = Layouts(mirror, name, python), commit_at(mirror, commit)
+    layouts, commit = Layouts(mirror, name, python.target), commit_at(mirror, commit)
     pin = layouts.pin(commit)
     return SimpleNamespace(pin=pin, scope=layouts.scope(commit), layer=cache.area("layers") / pin.tree)
 
@@ -78,8 +78,37 @@ def test_a_commit_is_laid_out_as_its_backend_would_build_it(tmp_path, python, st
     laid = laid_out(repository, python)
     assert not laid.scope.is_built
     mirror = Mirror.open(str(repository.path))
-    built = builds.built(mirror, commit_at(mirror, "HEAD"), "", python)
+    built = builds.built(builds.Source(mirror, commit_at(mirror, "HEAD")), python.target).pin
     assert installed(laid.layer) == installed(cache.area("layers") / built.tree)
+
+
+@pytest.mark.index
+@pytest.mark.parametrize(
+    "style", [pytest.param(style, marks=[] if style in IN_CI else [pytest.mark.slow]) for style in BUILT]
+)
+def test_another_backend_builds_the_commit_and_its_wheel_shows_which_paths_matter(tmp_path, python, style):
+    repository = Repository(tmp_path / "demo")
+    repository.commit("Release", tag="v1.1")
+    repository.commit("Start", BUILT[style])
+    laid = laid_out(repository, python)
+    found = installed(laid.layer)
+    assert found["version"].startswith("1.2") and "six" in found["requires"]
+    assert "demo/sub/table.json" in found["files"]
+    assert "repro" not in next(laid.layer.glob("*.dist-info/WHEEL")).read_text()
+    new = "src/demo/new.py" if CODE in BUILT[style] else "demo/new.py"
+    assert list(filter(laid.scope, (new, "pyproject.toml", "noxfile.py", "README.md"))) == [new, "pyproject.toml"]
+
+    repository.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},docs/theme")
+    (repository.path / "docs/theme").mkdir()
+    unreachable = '[submodule "theme"]\npath = docs/theme\nurl = ../gone\n'
+    repository.commit("Prose", {"README.md": "Other words", ".gitmodules": unreachable})
+    mirror = Mirror.open(str(repository.path))
+    layouts, (first, second) = (
+        Layouts(mirror, "demo", python.target),
+        (commit_at(mirror, at) for at in ("HEAD^", "HEAD")),
+    )
+    assert style == "hatch-vcs" or layouts.pin(second) == laid.pin
+    assert layouts.are_alike(first, second)
 
 
 @pytest.mark.parametrize("version", ["3.6", "3.8", "3.13"])
@@ -128,7 +157,7 @@ def test_what_compiles_or_generates_files_is_left_to_its_backend(tmp_path, pytho
     repository = Repository(tmp_path / "demo")
     repository.commit("Start", FLAT | files)
     with pytest.raises(NeedsBuild):
-        recipe_of(Project(Tree.at(Mirror.open(str(repository.path)), "HEAD"), lambda: None), python)
+        recipe_of(Project(Tree.at(Mirror.open(str(repository.path)), "HEAD"), lambda: None), python.target)
 
 
 class TextTree(Tree):
@@ -151,7 +180,7 @@ def test_no_packaging_file_ends_in_a_traceback(python, data):
     values = ["1", "[]", "{}", '""', "[1]", "{a = 1}", "true", '"../x"', '["/"]', "[[]]", "%(", '"a\\nb"']
     lines[at] = f"{lines[at].partition('=')[0]}= {data.draw(st.sampled_from(values))}"
     with suppress(NeedsBuild):
-        recipe = recipe_of(Project(TextTree(files | {path: "\n".join(lines)}), lambda: None), python)
+        recipe = recipe_of(Project(TextTree(files | {path: "\n".join(lines)}), lambda: None), python.target)
         assert all(".." not in path and not path.startswith("/") for path in recipe.files)
         assert "\n\n" not in recipe.metadata.files()["METADATA"]
 

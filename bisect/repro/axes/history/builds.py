@@ -1,8 +1,13 @@
 """Builds a commit's wheel with its own backend, once, and installs it as a layer."""
 
+import re
 import shutil
 import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
@@ -11,55 +16,117 @@ from repro import progress
 from repro.axes.history.checkout import check_out
 from repro.axes.history.log import Commit
 from repro.axes.history.mirror import Mirror
+from repro.axes.history.tree import blob_id
 from repro.envs import cache
-from repro.envs.interpreters import Interpreter
-from repro.envs.lock import Pin
-from repro.envs.uv import UvFailed, run_uv
+from repro.envs.builds import run_build
+from repro.envs.lock import Pin, Target
+from repro.envs.uv import UvFailed
 from repro.errors import Untestable
 
+_BEHAVIOUR = re.compile(r"^(?:Requires-\w+|Provides-Extra):.*", re.M | re.I)
 
-def built(mirror: Mirror, commit: Commit, folder: str, python: Interpreter) -> Pin:
-    """`folder` is the project's, inside the repository. A failure is not kept: a compiler may be installed next."""
-    kept = cache.area("wheels") / f"{commit.hash}-{cache.digest(folder, python.target.minor, python.target.platform)}"
-    wheel = next(cache.build_once(kept, lambda draft: _build(mirror, commit, folder, python, draft)).glob("*.whl"))
-    name, version, _, _ = parse_wheel_filename(wheel.name)
+
+@dataclass(frozen=True)
+class Source:
+    """A project at a commit."""
+
+    mirror: Mirror
+    commit: Commit
+    folder: str = ""
+    """The project's, inside the repository."""
+    may_compile: bool = True
+    needs: Callable[[str], bool] = lambda _: True
+    """Whether its build needs the submodule at a path."""
+
+
+@dataclass(frozen=True)
+class Built:
+    pin: Pin
+    files: tuple[str, ...]
+    """Their paths in the wheel, without its metadata."""
+    is_pure: bool
+
+
+def built(source: Source, target: Target) -> Built:
+    """Raises Untestable. A failure is not kept: a compiler may be installed next."""
+    key = cache.digest(source.folder, target.minor, target.platform, *filter(None, [target.image]))
+    kept = cache.area("wheels") / f"{source.commit.hash}-{key}"
+    wheel = next(cache.build_once(kept, partial(_build, source, target), vouch=_unzips).glob("*.whl"))
+    try:
+        name, version, _, tags = parse_wheel_filename(wheel.name)
+        files, contents = _contents(wheel)
+    except (ValueError, zipfile.BadZipFile) as error:
+        raise Untestable(f"its backend made a malformed wheel: {error}") from None
+    pin = Pin(name, str(version), tree=f"{name}-{version}-{cache.digest(sorted(map(str, tags)), contents)}")
+    cache.build_once(cache.area("layers") / str(pin.tree), partial(_install, wheel, target))
+    return Built(pin, files, all(tag.platform == "any" for tag in tags))
+
+
+def _contents(wheel: Path) -> tuple[tuple[str, ...], list[object]]:
+    """Its files, and what can make it behave otherwise. Commits that differ only in a README are then one point."""
+    files: list[str] = []
+    contents: list[object] = []
     with zipfile.ZipFile(wheel) as archive:
-        record = next(entry for entry in archive.namelist() if entry.endswith(".dist-info/RECORD"))
-        # By content, so that two commits whose wheels hold the same files are seen to be the same point.
-        contents = sorted(archive.read(record).decode().splitlines())
-    pin = Pin(name, str(version), tree=f"{name}-{version}-{cache.digest(wheel.name, contents)}")
-
-    def install(draft: Path) -> None:
-        options = ["--quiet", "--no-deps", "--offline", "--no-cache", "--python", str(python.path)]
-        try:
-            run_uv(["pip", "install", *options, "--target", str(draft), str(wheel)])
-        except UvFailed as failure:
-            raise Untestable(f"its wheel does not install: {failure.reason}") from None
-        (draft / ".lock").unlink(missing_ok=True)
-
-    cache.build_once(cache.area("layers") / str(pin.tree), install)
-    return pin
+        for path in sorted(path for path in archive.namelist() if not path.endswith("/")):
+            top, _, name = path.partition("/")
+            if not top.endswith(".dist-info"):
+                files.append(path)
+                contents.append((path, blob_id(archive.read(path), like="")))
+            elif name == "METADATA":
+                header = archive.read(path).decode(errors="replace").partition("\n\n")[0]
+                contents.append(sorted(_BEHAVIOUR.findall(header)))
+            elif name == "entry_points.txt":
+                contents.append(archive.read(path).decode(errors="replace"))
+    return tuple(files), contents
 
 
-def _build(mirror: Mirror, commit: Commit, folder: str, python: Interpreter, draft: Path) -> None:
-    # Compilers write the source's path into what they make, so every commit is built at the same one.
-    source = cache.area("builds") / mirror.path.name
-    command = ["build", "--wheel", "--python", str(python.path), "--out-dir", str(draft), str(source / folder)]
+def _unzips(folder: Path) -> bool:
+    """A zip file has checksums of its own."""
+    try:
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as archive:
+            return archive.testzip() is None
+    except Exception:  # Damaged bytes raise errors of zipfile, zlib and struct, which share no base.
+        return False
+
+
+def _install(wheel: Path, target: Target, draft: Path) -> None:
+    options = ["--quiet", "--no-deps", "--offline", "--no-cache", "--only-binary", ":all:"]
+    try:
+        run_build(target, ["pip", "install", *options, "--target", str(draft), str(wheel)])
+    except UvFailed as failure:
+        raise Untestable(f"its wheel does not install: {failure.reason}") from None
+    (draft / ".lock").unlink(missing_ok=True)
+
+
+def _build(source: Source, target: Target, draft: Path) -> None:
+    commit, reasons = source.commit, []
     # An old commit often builds only with the tools of its time.
-    attempts: tuple[list[str], ...] = ([], ["--exclude-newer", (commit.committed + timedelta(days=1)).isoformat()])
-    failures = []
-    with cache.exclusive(source), progress.Activity(f"building {commit.short}"):
-        for options in attempts:
+    for options in ([], ["--exclude-newer", (commit.committed + timedelta(days=1)).isoformat()]):
+        with _empty_folder(source) as top, progress.Activity(f"building {commit.short}"):
+            check_out(source.mirror, commit.hash, top, source.needs)
+            command = ["build", "--wheel", "--out-dir", str(draft), str(top / source.folder), *options]
             try:
-                shutil.rmtree(source, ignore_errors=True)
-                check_out(mirror, commit.hash, source)
-                run_uv([*command, *options])
+                run_build(target, command, sources=[top])
                 return
             except UvFailed as failure:
-                failures.append(failure)
-            finally:
-                shutil.rmtree(source, ignore_errors=True)
-    raise Untestable(f"it does not build: {_gist(failures[0]).replace(f'{source}/', '')}")
+                reasons.append(_gist(failure).replace(f"{top}/", ""))
+    raise Untestable(f"it does not build: {reasons[0]}")
+
+
+@contextmanager
+def _empty_folder(source: Source) -> Iterator[Path]:
+    if not source.may_compile:
+        with cache.temporary_folder("builds") as folder:
+            yield folder
+        return
+    # Compilers write the source's path into what they make, so every commit is built at the same one.
+    folder = cache.area("builds") / source.mirror.path.name
+    with cache.exclusive(folder):
+        cache.discard(folder)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _gist(failure: UvFailed) -> str:

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from repro.axes.history.addresses import is_url
@@ -14,8 +15,8 @@ from repro.git.calls import Git
 from repro.git.clones import start
 
 
-def check_out(mirror: Mirror, commit: str, folder: Path) -> None:
-    """It has the tags, from which many backends compute the version."""
+def check_out(mirror: Mirror, commit: str, folder: Path, needs: Callable[[str], bool] = lambda _: True) -> None:
+    """It has the tags, from which many backends compute the version, and the submodules that it `needs`."""
     files = entries_at(mirror, commit)
     mirror.have_blobs(entry.blob for entry in files.values() if entry.mode != SUBMODULE)
     start(folder / ".git", "sha256" if len(commit) == 64 else "sha1", bare=False)
@@ -28,7 +29,7 @@ def check_out(mirror: Mirror, commit: str, folder: Path) -> None:
         shutil.copyfile(mirror.path / "shallow", folder / ".git/shallow")
     git.text("read-tree", "--reset", "-u", commit)
     for path, url in _submodules(git).items():
-        if path in files and files[path].mode == SUBMODULE:
+        if path in files and files[path].mode == SUBMODULE and needs(path):
             check_out(_holding(mirror, path, url, files[path].blob), files[path].blob, folder / path)
 
 

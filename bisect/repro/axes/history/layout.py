@@ -4,27 +4,29 @@ import csv
 import io
 import posixpath
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from packaging.utils import canonicalize_name
 
 from repro import __version__
-from repro.axes.history.builds import built
+from repro.axes.history.builds import Source, built
 from repro.axes.history.log import Commit
 from repro.axes.history.mirror import Mirror
-from repro.axes.history.recipes.backends import recipe_of
+from repro.axes.history.recipes.backends import may_compile, recipe_of
 from repro.axes.history.recipes.project import PACKAGING_FILES, Project
 from repro.axes.history.recipes.recipe import NeedsBuild, Recipe
 from repro.axes.history.store import link_files
 from repro.axes.history.tree import Tree
 from repro.envs import cache
 from repro.envs.interpreters import Interpreter
-from repro.envs.lock import Pin
+from repro.envs.lock import Pin, Target
 from repro.errors import Untestable
 
 PROJECT_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
+_FORMAT = 2
 _NAME = re.compile(r"""(?<![\w.-])(?:dist-|package_)?name[ \t]{0,9}=[ \t]{0,9}["']?([\w.-]{1,200})""", re.I)
 _PROSE = re.compile(
     r"(?:readme|changes|changelog|history|news|licen[cs]e|authors|contributing)\b.*|.*\.(?:md|rst)", re.I
@@ -54,10 +56,10 @@ class Scope:
 class Layouts:
     """Lays out one package's commits. Commits whose packages are the same get the same layer."""
 
-    def __init__(self, mirror: Mirror, name: str, python: Interpreter) -> None:
+    def __init__(self, mirror: Mirror, name: str, target: Target | Interpreter) -> None:
         self.mirror = mirror
         self.name: str = canonicalize_name(name)
-        self.python = python
+        self.target = target if isinstance(target, Target) else target.target
         self._failures: dict[str, str] = {}
 
     def pin(self, commit: Commit) -> Pin:
@@ -71,7 +73,8 @@ class Layouts:
                 return Pin(self.name, version, tree=tree)
             try:
                 folder, project, recipe = self._read(commit)
-                pin = self._link(project.tree, recipe) if recipe else built(self.mirror, commit, folder, self.python)
+                source = self._source(commit, folder, project)
+                pin = self._link(project.tree, recipe) if recipe else built(source, self.target).pin
                 self._check_name(pin.name)
             except Untestable as error:
                 self._failures[commit.hash] = error.cause
@@ -95,7 +98,7 @@ class Layouts:
         return self._kept(commit, "layer").is_file()
 
     def scope(self, commit: Commit) -> Scope:
-        """It costs no build."""
+        """It costs no build that may compile."""
         kept = self._kept(commit, "scope")
         if stored := cache.read_note(kept):
             folders, files, is_built = stored
@@ -104,12 +107,16 @@ class Layouts:
             folder, project, recipe = self._read(commit)
         except Untestable:
             return Scope()
-        scope = _scope(folder, recipe, project.consulted) if recipe else Scope(is_built=True)
+        try:
+            files = recipe.files if recipe else self._copied_files(commit, folder, project)
+        except Untestable:
+            return Scope(is_built=True)
+        scope = _scope(folder, files, project.consulted) if files else Scope(is_built=True)
         cache.write_note(kept, [scope.folders, sorted(scope.files), scope.is_built])
         return scope
 
     def _kept(self, commit: Commit, what: str) -> Path:
-        return cache.area("layouts") / cache.digest(commit.hash, self.name, self.python.target, __version__, what)
+        return cache.area("layouts") / cache.digest(commit.hash, self.name, self.target, __version__, what, _FORMAT)
 
     def _read(self, commit: Commit) -> tuple[str, Project, Recipe | None]:
         """The project's folder, the project, and its recipe unless it needs a build."""
@@ -118,11 +125,38 @@ class Layouts:
         describe = ("describe", "--tags", "--long", "--abbrev=9", "--match", "*[0-9]*", commit.hash)
         project = Project(whole.within(folder), lambda: self.mirror.git.answer(*describe))
         try:
-            recipe = recipe_of(project, self.python)
+            recipe = recipe_of(project, self.target)
         except NeedsBuild:
             return folder, project, None
         self._check_name(recipe.metadata.name)
         return folder, project, recipe
+
+    def _source(self, commit: Commit, folder: str, project: Project) -> Source:
+        if may_compile(project):
+            return Source(self.mirror, commit, folder)
+
+        def needs(path: str) -> bool:
+            """A theme for the docs or the tests' data may be out of reach, and is no reason to skip the commit."""
+            inside = PurePosixPath(posixpath.relpath(path, folder or "."))
+            is_in_package = any(f"{up}/__init__.py" in project.tree.files for up in inside.parents)
+            is_named = str(inside) in (project.tree.text("pyproject.toml") or "")
+            return inside.parts[:1] in ((), ("src",)) or is_in_package or is_named
+
+        return Source(self.mirror, commit, folder, may_compile=False, needs=needs)
+
+    def _copied_files(self, commit: Commit, folder: str, project: Project) -> dict[str, str]:
+        """Where each file of a pure wheel came from. Empty if its build may do more than copy."""
+        source = self._source(commit, folder, project)
+        if source.may_compile or not (wheel := built(source, self.target)).is_pure:
+            return {}
+        by_name = defaultdict(list)
+        for path in sorted(project.tree.files, key=len):
+            by_name[posixpath.basename(path)].append(path)
+        return {
+            path: found
+            for path in wheel.files
+            if (found := next((at for at in by_name[posixpath.basename(path)] if f"/{at}".endswith(f"/{path}")), None))
+        }
 
     def _check_name(self, found: str) -> None:
         if canonicalize_name(found) != self.name:
@@ -177,9 +211,9 @@ def project_folder(tree: Tree, name: str) -> str:
     raise Untestable(f"it has no pyproject.toml or setup.py for {name}")
 
 
-def _scope(folder: str, recipe: Recipe, consulted: Iterable[str]) -> Scope:
+def _scope(folder: str, installed: Mapping[str, str], consulted: Iterable[str]) -> Scope:
     roots = set()
-    for path, source in recipe.files.items():
+    for path, source in installed.items():
         inside = path.partition("/")[2]
         roots.add(source.removesuffix(inside) if inside and source.endswith(f"/{inside}") else source)
     files = {path for path in consulted if not _PROSE.fullmatch(path)} | roots

@@ -1,5 +1,5 @@
-"""Works out what a pure-Python commit's wheel would hold, from its packaging files and without a build.
+"""Works out what a pure-Python commit's wheel would hold, from setuptools' files and without a build.
 
-Each reader knows a list of options. Any other option raises NeedsBuild, so that the backend decides and nothing is
-guessed.
+Every other backend is run itself. setuptools is too slow for that: it takes 7 s of CPU for a commit of transformers,
+and this takes 0.25 s. Any option that is not known here raises NeedsBuild, so that nothing is guessed.
 """

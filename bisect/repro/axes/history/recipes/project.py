@@ -93,7 +93,7 @@ class Project:
 
     def version_from_tags(self, options: Table) -> str:
         """setuptools-scm's default scheme. Other options, such as a file to generate, need the real thing."""
-        known_keys(options, ("source", "fallback_version", "fallback-version"), "its version's configuration")
+        known_keys(options, ("fallback_version",), "its version's configuration")
         described = re.fullmatch(r"(?:[\w-]{1,80}-)?v?(\d[\w.]*)-(\d+)-(g[0-9a-f]+)", self.describe() or "")
         if not described:
             raise NeedsBuild("no tag precedes it")
@@ -104,21 +104,6 @@ class Project:
             raise NeedsBuild("it follows a development tag")
         following = re.sub(r"\d+$", lambda last: str(int(last[0]) + 1), str(tag))
         return f"{following}.dev{described[2]}+{described[3]}"
-
-    def placed(self, source: str, base: str) -> dict[str, str]:
-        """A file, or all the files in a folder, installed at their paths from `base`."""
-        source, start = clean(source), len(clean(base)) + 1 if clean(base) else 0
-        paths = [source] if source in self.tree.files else self.tree.under(source)
-        return {path[start:]: path for path in paths if not path.endswith(".pyc")}
-
-    def module_files(self, module: str, bases: Iterable[str] = ("", "src")) -> dict[str, str]:
-        """A package or a lone module, from the first of these folders that has it."""
-        for base in bases:
-            stem = f"{base}/{module.replace('.', '/')}".lstrip("/")
-            files = self.placed(stem, base)
-            if any(path.endswith(".py") for path in files) or (files := self.placed(f"{stem}.py", base)):
-                return files
-        raise NeedsBuild(f"it has no module {module}")
 
 
 def lines_of(value: str | Iterable[str] | None) -> tuple[str, ...]:

@@ -1,11 +1,9 @@
 """Learns the arguments that a setup.py gives to setup(), and remembers them for as long as what it read is the same."""
 
 import json
-import os
-import subprocess
-import tempfile
+import posixpath
 import threading
-from contextlib import suppress
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +12,20 @@ from repro.axes.history.recipes.project import Project, Table
 from repro.axes.history.recipes.recipe import NeedsBuild
 from repro.axes.history.tree import Tree
 from repro.envs import cache
-from repro.envs.interpreters import Interpreter
-from repro.git.calls import without_repository
+from repro.envs.builds import Script, running_script
+from repro.envs.lock import Target
 
 _LONGEST_SECONDS = 60
 _MOST_REMEMBERED = 40
 _STAND_IN = Path(repro.payload.__file__).with_name("setup_call.py")
 
 
-def setup_arguments(project: Project, python: Interpreter) -> Table:
-    kept = cache.area("setups") / cache.digest(project.tree.files["setup.py"].blob, python.target, repro.__version__)
+def setup_arguments(project: Project, target: Target) -> Table:
+    kept = cache.area("setups") / cache.digest(project.tree.files["setup.py"].blob, target, repro.__version__)
     remembered = cache.read_note(kept) or []
     call = next((call for call in remembered if _still_holds(project.tree, call["asked"])), None)
     if call is None:
-        call = _run(project.tree, python)
+        call = _run(project.tree, target)
         cache.write_note(kept, [call, *remembered][:_MOST_REMEMBERED])
     project.consulted.update(question[1] for question, _ in call["asked"] if question[0] == "look")
     if "build" in call:
@@ -67,46 +65,36 @@ def _answer(tree: Tree, question: list[Any]) -> object:
     return tree.files[path].blob if path in tree.files else bool(tree.under(path))
 
 
-def _run(tree: Tree, python: Interpreter) -> dict[str, Any]:
+def _run(tree: Tree, target: Target) -> dict[str, Any]:
     asked: dict[str, tuple[list[Any], str]] = {}
-    command = [str(python.path), "-I", "-S", "-B", str(_STAND_IN)]
-    variables = without_repository(os.environ) | {"LC_ALL": "C.UTF-8"}
-    pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
-    with (
-        cache.disk_errors(),
-        tempfile.TemporaryDirectory(prefix="repro-setup-") as folder,
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nothing, cwd=folder, env=variables) as process,
-    ):
-        assert process.stdin and process.stdout
-        deadline = threading.Timer(_LONGEST_SECONDS, process.kill)
+    with running_script(target, _STAND_IN) as script:
+        deadline = threading.Timer(_LONGEST_SECONDS, script.kill)
         deadline.start()
         try:
-            for line in process.stdout:
+            for line in script.lines():
                 question = json.loads(line)
                 if question[0] in ("done", "build"):
                     return {question[0]: question[1], "asked": list(asked.values())}
                 answer = _answer(tree, question)
                 if answer and json.dumps(question) not in asked:
-                    _provide(tree, Path(folder), question)
+                    _provide(tree, script, question, asked)
                 asked[json.dumps(question)] = question, cache.digest(answer)
-                with suppress(BrokenPipeError):
-                    os.write(process.stdin.fileno(), json.dumps(answer).encode() + b"\n")
+                script.send(json.dumps(answer).encode() + b"\n")
         finally:
             deadline.cancel()
-            process.kill()
     raise NeedsBuild("setup.py did not finish")
 
 
-def _provide(tree: Tree, folder: Path, question: list[Any]) -> None:
+def _provide(tree: Tree, script: Script, question: list[Any], asked: Container[str]) -> None:
     """Writes a file, or a folder's names. A listed file stays empty until it is looked at."""
     kind, path = question[:2]
     if kind == "look" and path in tree.files:
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (folder / path).write_bytes(tree.content(path) or b"")
+        script.put(path, tree.content(path) or b"")
     elif kind != "packages":
-        (folder / path).mkdir(parents=True, exist_ok=True)
+        script.put(path, None)
     for name in tree.children(path) if kind == "list" else ():
+        inside = posixpath.join(path, name)
         if name.endswith("/"):
-            (folder / path / name).mkdir(exist_ok=True)
-        else:
-            (folder / path / name).touch()
+            script.put(inside, None)
+        elif json.dumps(["look", inside]) not in asked:
+            script.put(inside, b"")

@@ -15,20 +15,26 @@ _LONGEST_FILE = 50_000
 _COMMANDS = ("build", "build_py", "build_ext", "install", "install_lib")
 
 
+class _SetupCfg:
+    def __init__(self, project: Project) -> None:
+        self.parser = configparser.ConfigParser()
+        self.parser.optionxform = str  # type: ignore[assignment, method-assign]
+        text = project.text("setup.cfg") or ""
+        if len(text) > _LONGEST_FILE:
+            raise NeedsBuild("setup.cfg is too long to read here")
+        self.parser.read_string(text)
+
+    def section(self, name: str) -> dict[str, str]:
+        return dict(self.parser.items(name)) if self.parser.has_section(name) else {}
+
+    def spelled(self, name: str) -> dict[str, str]:
+        """With its keys as setup() spells them."""
+        return {key.lower().replace("-", "_"): value.strip() for key, value in self.section(name).items()}
+
+
 def from_setup_cfg(project: Project) -> dict[str, Any]:
-    parser = configparser.ConfigParser()
-    parser.optionxform = str  # type: ignore[assignment, method-assign]
-    text = project.text("setup.cfg") or ""
-    if len(text) > _LONGEST_FILE:
-        raise NeedsBuild("setup.cfg is too long to read here")
-    parser.read_string(text)
-
-    def section(name: str) -> dict[str, str]:
-        return dict(parser.items(name)) if parser.has_section(name) else {}
-
-    def spelled(name: str) -> dict[str, str]:
-        return {key.lower().replace("-", "_"): value.strip() for key, value in section(name).items()}
-
+    file = _SetupCfg(project)
+    section, spelled = file.section, file.spelled
     if any(map(section, _COMMANDS)) or any(value not in ("", "0") for value in spelled("egg_info").values()):
         raise NeedsBuild("setup.cfg changes the build's commands")
     about = spelled("metadata")
@@ -46,15 +52,20 @@ def from_setup_cfg(project: Project) -> dict[str, Any]:
         if len(find.get("where", ())) > 1:
             raise NeedsBuild("setup.cfg looks for packages in several folders")
         options |= _found(project, {**find, "namespaces": options["packages"] != ["find:"]}, options["package_dir"])
-    for name in parser.sections():
+    return {key: value for key, value in (options | _subsections(project, file)).items() if value != {}}
+
+
+def _subsections(project: Project, file: _SetupCfg) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for name in file.parser.sections():
         kind = name.removeprefix("options.")
         if kind in _SECTIONS_OF_LISTS:
-            options[kind] = {package: _listed(value) for package, value in section(name).items()}
+            options[kind] = {package: _listed(value) for package, value in file.section(name).items()}
         elif kind == "extras_require":
-            options[kind] = {extra: _requirements(project, value) for extra, value in section(name).items()}
+            options[kind] = {extra: _requirements(project, value) for extra, value in file.section(name).items()}
         elif name.startswith("options.") and kind != "packages.find":
-            options[kind] = section(name)
-    return {key: value for key, value in options.items() if value != {}}
+            options[kind] = file.section(name)
+    return options
 
 
 def from_pyproject(project: Project) -> dict[str, Any]:

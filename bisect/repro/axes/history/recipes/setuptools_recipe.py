@@ -8,7 +8,7 @@ from repro.axes.history.recipes import setuptools_options as read
 from repro.axes.history.recipes.project import Project, Table, lines_of
 from repro.axes.history.recipes.recipe import Metadata, NeedsBuild, Recipe, clean, known_keys, matches
 from repro.axes.history.recipes.setup_script import packages_in, setup_arguments
-from repro.envs.interpreters import Interpreter
+from repro.envs.lock import Target
 
 _UNDERSTOOD = """name version description url project_urls python_requires install_requires extras_require entry_points
 packages package_dir py_modules package_data exclude_package_data include_package_data scripts script_files cmdclass
@@ -27,8 +27,8 @@ _IN_PYPROJECT = {
 }
 
 
-def setuptools_recipe(project: Project, python: Interpreter, uses_scm: bool) -> Recipe:
-    given = setup_arguments(project, python) if "setup.py" in project.tree.files else {}
+def setuptools_recipe(project: Project, target: Target, uses_scm: bool) -> Recipe:
+    given = setup_arguments(project, target) if "setup.py" in project.tree.files else {}
     given = {key: value for key, value in given.items() if value is not None and (value or key in _UNDERSTOOD)}
     options = read.from_setup_cfg(project) | given | read.from_pyproject(project)
     known_keys(options, _UNDERSTOOD, "setup()")
