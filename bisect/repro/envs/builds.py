@@ -1,16 +1,24 @@
 """The one way to run a package's build code: on this machine, or in a container if the target has an image."""
 
 import os
+import re
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Protocol
 
 from repro.envs import cache, interpreters
 from repro.envs.lock import Target
-from repro.envs.uv import run_uv
+from repro.envs.uv import Finished, run_uv
+from repro.errors import MachineTrouble
+from repro.git.calls import without_repository
+
+_TAKES_A_PATH = re.compile(r"--(?:target|output-file|(?:build-)?constraints|overrides|excludes)")
+_REFERENCE = re.compile(r"[\w+]+://\S+|file:\S+|(?:^|(?<=@)|(?<=^-e)) *[./~][^;\n]*", re.M)
 
 
 class Script(Protocol):
@@ -29,6 +37,24 @@ class Script(Protocol):
         """May be called from any thread."""
 
 
+class Builder(Protocol):
+    """Runs build code in containers of a target's image."""
+
+    def uv(
+        self, target: Target, sources: Sequence[Path], args: Sequence[str], stdin: str, variables: Mapping[str, str]
+    ) -> Finished: ...
+
+    def script(self, target: Target, script: Path) -> AbstractContextManager[Script]: ...
+
+
+_suppliers: list[Callable[[], Builder]] = []
+
+
+def supply(builder: Callable[[], Builder]) -> None:
+    """How the runners, which know containers, hand in the builder. It is not asked for until a build needs it."""
+    _suppliers.append(builder)
+
+
 def run_build(
     target: Target, args: Sequence[str], *, stdin: str = "", index: str | None = None, sources: Sequence[Path] = ()
 ) -> str:
@@ -37,14 +63,53 @@ def run_build(
     A container gets a copy of `sources` and of each absolute path or file: URL among the arguments and requirements.
     What it writes to `--target`, `--out-dir` and `--output-file` comes back, and nothing else does.
     """
+    if target.image and _may_build(args, stdin):
+        return run_uv(args, stdin=stdin, index=index, execute=partial(_builder().uv, target, sources))
     return run_uv([*args, *host_options(target, args)], stdin=stdin, index=index)
 
 
-@contextmanager
-def running_script(target: Target, script: Path) -> Iterator[Script]:
+def running_script(target: Target, script: Path) -> AbstractContextManager[Script]:
     """Runs a file that needs only the standard library, and that may run a package's code, with the target's Python."""
+    return _builder().script(target, script) if target.image else _on_host(target, script)
+
+
+def is_source(reference: str) -> bool:
+    """Whether a requirement's URL or path stands for something that must be built."""
+    return not re.split(r"[#?\[]", reference)[0].endswith(".whl")
+
+
+def host_options(target: Target, args: Sequence[str] = ("pip",)) -> list[str]:
+    """The options with which this machine's uv works for the target."""
+    return ["--python", str(interpreters.for_target(target).path), *platform_options(target, args)]
+
+
+def platform_options(target: Target, args: Sequence[str]) -> list[str]:
+    if args[0] != "pip":
+        return []
+    is_own = not target.image and target.platform == interpreters.host_platform()
+    return ["--python-version", target.python, *(() if is_own else ("--python-platform", target.platform))]
+
+
+def _builder() -> Builder:
+    if not _suppliers:
+        raise MachineTrouble("A package must be built in a container, and none is at hand.", "Use --runner local.")
+    return _suppliers[-1]()
+
+
+def _may_build(args: Sequence[str], stdin: str) -> bool:
+    """uv's switch does not cover a folder, which it may build to learn its name or to install it as editable."""
+    options = list(pairwise(args))
+    if ("--only-binary", ":all:") not in options or any(word.startswith("--no-binary") for word in args):
+        return True
+    named = [value for option, value in options if not _TAKES_A_PATH.fullmatch(option)]
+    references = (found[0].strip() for text in (*named, stdin) for found in _REFERENCE.finditer(text))
+    return any(map(is_source, references))
+
+
+@contextmanager
+def _on_host(target: Target, script: Path) -> Iterator[Script]:
     command = [str(interpreters.for_target(target).path), "-I", "-S", "-B", str(script)]
-    variables = os.environ | {"LC_ALL": "C.UTF-8"}
+    variables = without_repository(os.environ) | {"LC_ALL": "C.UTF-8"}
     pipe, nothing = subprocess.PIPE, subprocess.DEVNULL
     with (
         cache.disk_errors(),
@@ -55,15 +120,6 @@ def running_script(target: Target, script: Path) -> Iterator[Script]:
             yield _HostScript(process, Path(folder))
         finally:
             process.kill()
-
-
-def host_options(target: Target, args: Sequence[str] = ("pip",)) -> list[str]:
-    """The options with which this machine's uv works for the target."""
-    options = ["--python", str(interpreters.for_target(target).path)]
-    if args[0] == "pip":
-        options += ["--python-version", target.python]
-        options += ["--python-platform", target.platform] if target.platform != interpreters.host_platform() else []
-    return options
 
 
 class _HostScript:

@@ -21,10 +21,13 @@ def install_python(version: str, prefix: Path, subdir: str | None = None, runs_a
         prefix.mkdir(parents=True)
         unfinished.touch()
     try:
-        parts = asyncio.run(_install(version, prefix, subdir, runs_at))
+        # rattler links to what it has unpacked and trusts it, so a damaged Python would be made again as it was.
+        with cache.temporary_folder("conda") as unpacked:
+            parts = asyncio.run(_install(version, prefix, subdir, runs_at, unpacked))
     except SolverError:
         raise BadInput(f"conda-forge has no Python {version}.", "Name another with --python, such as 3.12.") from None
     except Exception as error:  # rattler's errors have no base class of their own.
+        cache.discard(cache.area("conda") / "repodata")
         raise MachineTrouble(
             f"Python {version} is not installed, and conda-forge did not deliver it: {redact(str(error))}",
             f"Install Python {version} and put it on PATH, or set REPRO_CONDA_CHANNEL to a mirror.",
@@ -33,10 +36,9 @@ def install_python(version: str, prefix: Path, subdir: str | None = None, runs_a
     return parts
 
 
-async def _install(version: str, prefix: Path, subdir: str | None, runs_at: Path | None) -> list[str]:
+async def _install(version: str, prefix: Path, subdir: str | None, runs_at: Path | None, unpacked: Path) -> list[str]:
     import rattler
 
-    downloads = cache.area("conda")
     system = [
         rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(at), rattler.BuildString("0"))
         for name, at in _LINUX
@@ -44,14 +46,14 @@ async def _install(version: str, prefix: Path, subdir: str | None, runs_at: Path
     records = await rattler.solve(
         [os.environ.get("REPRO_CONDA_CHANNEL") or "conda-forge"],
         [f"python {version}.* *_cp*"],
-        gateway=rattler.Gateway(cache_dir=downloads / "repodata"),
+        gateway=rattler.Gateway(cache_dir=cache.area("conda") / "repodata"),
         platforms=[subdir, "noarch"] if subdir else None,  # type: ignore[list-item]
         virtual_packages=system if subdir else rattler.VirtualPackage.detect(),
     )
     await rattler.install(
         records,
         prefix,
-        cache_dir=downloads / "packages",
+        cache_dir=unpacked,
         platform=rattler.Subdir(subdir) if subdir else None,
         alternative_target_prefix=runs_at,
         show_progress=False,

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repro import progress
-from repro.envs import cache
+from repro.envs import cache, tampering
 from repro.envs.lock import Target
 from repro.envs.uv import UvFailed, run_uv
 from repro.errors import MachineTrouble
@@ -62,7 +62,7 @@ def for_target(target: Target) -> Interpreter:
 def installed(version: str) -> Interpreter | None:
     minor = ".".join(version.split(".")[:2])
     for path in _candidates(minor):
-        found = _ask(path)
+        found = _ask(path) if tampering.is_whole_python(path) else None
         if found and f"{found.version}.".startswith(f"{version}."):
             return found
     return None
@@ -109,10 +109,12 @@ def _fetch(version: str) -> Interpreter:
         if not installed(version) and not cache.index_only() and int(version.split(".")[1]) >= _OLDEST_FROM_UV:
             with suppress(UvFailed, MachineTrouble):
                 run_uv(["python", "install", "--no-bin", "--install-dir", str(cache.area("pythons")), version])
+            _ask.cache_clear()
         if not installed(version):
             from repro.envs.conda import install_python
 
             install_python(version, cache.area("pythons") / f"cpython-{version}-conda")
+            _ask.cache_clear()
     if found := installed(version):
         return found
     raise MachineTrouble(f"The Python {version} that was fetched does not run here.", "Install one and put it on PATH.")

@@ -1,21 +1,18 @@
 """Installs each package once, as a layer that every environment holding it shares, bytecode included."""
 
-import functools
-import os
-import re
 import shutil
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from repro import progress
-from repro.envs import cache, eviction, index, interpreters, torch_index
+from repro.envs import cache, eviction, index, scope, tampering, torch_index
+from repro.envs.builds import host_options, is_source, run_build
 from repro.envs.holds import Hold
-from repro.envs.index_settings import index_settings, local_path
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.usage import readable
-from repro.envs.uv import UvFailed, run_uv
+from repro.envs.uv import UvFailed
 from repro.errors import MachineTrouble, Untestable
 
 _WORTH_SAYING = 200 << 20
@@ -23,6 +20,8 @@ _UNPACKED_PER_DOWNLOADED = 3
 # Asking for a file's size costs a request, so for other packages that is done only when space is short.
 _OFTEN_LARGE = ("torch", "tensorflow", "jax")
 _ROOM_FOR_ANY_OTHER = 4 << 30
+# Fills a draft with these pins, from the configured indexes or the one at this address.
+_Installer = Callable[[Sequence[Pin], Target, Path, str | None], None]
 
 
 def groups(lock: Lock) -> list[tuple[Pin, ...]]:
@@ -39,9 +38,17 @@ def groups(lock: Lock) -> list[tuple[Pin, ...]]:
 
 
 def layer_path(pins: Sequence[Pin], target: Target) -> Path:
+    """Both runners share what came as wheels. What was built serves only the place that it was built in."""
+    from_wheels, built = _paths(pins, target)
+    return built if built.is_dir() or any(pin.url and is_source(pin.url) for pin in pins) else from_wheels
+
+
+def _paths(pins: Sequence[Pin], target: Target) -> tuple[Path, Path]:
     main = next((pin for pin in pins if pin.name == "torch"), pins[0])
-    key = cache.digest([(*pin.identity, _origin(pin)) for pin in pins], target.minor, target.platform)
-    return cache.area("layers") / (main.tree or f"{main.name}-{main.version}-py{target.minor}-{key}")
+    key = cache.digest([(*pin.identity, pin.origin()) for pin in pins], target.minor, target.platform)
+    names = (f"{main.name}-{main.version}-py{target.minor}-{each}" for each in (key, cache.digest(key, target.image)))
+    from_wheels, built = (cache.area("layers") / (main.tree or name) for name in names)
+    return from_wheels, built
 
 
 def has_layer(name: str, version: str, target: Target) -> bool:
@@ -67,7 +74,7 @@ def layers_of(lock: Lock) -> dict[str, Path]:
         layers.hold.add(cache.root(), path)
     missing = [pins for pins, path in every if not path.is_dir()]
     if len(missing) > 1:
-        with ThreadPoolExecutor(8) as pool:
+        with scope.Pool(8) as pool:
             list(pool.map(lambda pins: _layer(pins, lock.target, layers.hold), missing))
     for pins, _ in every:
         layers.update(dict.fromkeys((pin.name for pin in pins), _layer(pins, lock.target, layers.hold)))
@@ -78,81 +85,87 @@ def layer_of(pin: Pin, target: Target) -> Path:
     return _layer((pin,), target)
 
 
+def wheel_layer(pin: Pin, target: Target) -> Path:
+    """The layer of a package that must not be built."""
+    try:
+        return cache.build_once(_paths((pin,), target)[0], partial(_install, (pin,), target, _from_wheels))
+    except UvFailed as failure:
+        raise Untestable(f"{pin} does not install: {failure.reason}") from None
+
+
 def target_options(target: Target) -> list[str]:
     """uv's options for resolving or installing for this target."""
-    python = interpreters.for_target(target)
-    options = ["--python", str(python.path), "--python-version", target.python]
-    return (
-        options if target.platform == interpreters.host_platform() else [*options, "--python-platform", target.platform]
-    )
-
-
-def _origin(pin: Pin) -> str:
-    """Two indexes may hold different files under one name and version, and a local path may change."""
-    if not pin.url:
-        return index_settings().key
-    path = local_path(pin.url)
-    return _last_change(path) if path else ""
-
-
-@functools.cache
-def _last_change(path: Path) -> str:
-    made_by_builds = re.compile(r"^(\..*|build|dist|__pycache__|.*\.egg-info)$")
-    files = [path]
-    for folder, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not made_by_builds.match(name)]
-        files += [Path(folder, name) for name in names]
-    return cache.digest(sorted((str(file), file.stat().st_mtime_ns) for file in files if file.is_file()))
+    return host_options(target)
 
 
 def _layer(pins: Sequence[Pin], target: Target, hold: Hold | None = None) -> Path:
-    # A layer made from source cannot be installed again from its pin, so it stays for the whole run.
-    hold = None if pins[0].tree else hold
-    return cache.build_once(layer_path(pins, target), lambda draft: _install(pins, target, draft), hold)
-
-
-def _install(pins: Sequence[Pin], target: Target, draft: Path) -> None:
+    from_wheels, built = _paths(pins, target)
     if pins[0].tree:
-        raise MachineTrouble(f"The layer of {pins[0]} has left the cache.", "Run the same command again.")
+        # It cannot be installed again from its pin, so it stays for the whole run, even if it has no seal.
+        return cache.build_once(built, partial(_gone, pins[0]), vouch=lambda _: True)
+    if layer_path(pins, target) == from_wheels:
+        with suppress(UvFailed):
+            return cache.build_once(from_wheels, partial(_install, pins, target, _from_wheels), hold)
+    return cache.build_once(built, partial(_install, pins, target, _from_source), hold)
+
+
+def _gone(pin: Pin, _draft: Path) -> None:
+    raise MachineTrouble(f"The layer of {pin} has left the cache.", "Run the same command again.")
+
+
+def _install(pins: Sequence[Pin], target: Target, installer: _Installer, draft: Path) -> None:
     for part in dict.fromkeys(pin.index for pin in pins):
         chosen = [pin for pin in pins if pin.index == part]
         address = part and torch_index.address(part)
         if part and not address:
             raise Untestable(f"{chosen[0]} is on PyTorch's index, which REPRO_INDEX_ONLY rules out")
-        _run_installer(chosen, target, draft, address)
+        installer(chosen, target, draft, address)
     (draft / ".lock").unlink(missing_ok=True)
 
 
-def _run_installer(pins: Sequence[Pin], target: Target, draft: Path, address: str | None) -> None:
+def _run_installer(pins: Sequence[Pin], target: Target, draft: Path, address: str | None, *options: str) -> None:
+    command = ["pip", "install", "--quiet", "--no-deps", "--target", str(draft), "-r", "-", *options]
     text = Lock.of(target, pins).requirements_text()
-    command = ["pip", "install", "--quiet", "--no-deps", "--target", str(draft), *target_options(target), "-r", "-"]
+    tampering.install_unspoiled(draft, lambda *more: run_build(target, [*command, *more], stdin=text, index=address))
+
+
+def _from_wheels(pins: Sequence[Pin], target: Target, draft: Path, address: str | None) -> None:
+    install = partial(_run_installer, pins, target, draft, address, "--only-binary", ":all:")
     if all(pin.hashes for pin in pins):
         # The hashes vouch for whatever uv has downloaded before, so the index need not be asked.
         with suppress(UvFailed):
-            run_uv([*command, "--offline", "--only-binary", ":all:"], stdin=text, index=address)
+            install("--offline")
             return
-    label = str(next((pin for pin in pins if pin.name == "torch"), pins[0]))
+    label = _label(pins)
     with progress.Activity(f"downloading {label}{_announce(pins, target, label, draft)}"):
-        try:
-            run_uv(command, stdin=text, index=address)
-        except UvFailed as failure:
-            if not _built_as_of_its_date(pins, command, text):
-                raise Untestable(f"{label} does not install: {failure.reason}") from None
+        install()
 
 
-def _built_as_of_its_date(pins: Sequence[Pin], command: list[str], text: str) -> bool:
-    """An old sdist often builds only with the tools of its time."""
+def _from_source(pins: Sequence[Pin], target: Target, draft: Path, address: str | None) -> None:
+    failures = []
+    with progress.Activity(f"building {_label(pins)}"):
+        for options in _ways_to_build(pins):
+            try:
+                return _run_installer(pins, target, draft, address, *options)
+            except UvFailed as failure:
+                failures.append(failure)
+    raise Untestable(f"{_label(pins)} does not install: {failures[0].reason}")
+
+
+def _label(pins: Sequence[Pin]) -> str:
+    return str(next((pin for pin in pins if pin.name == "torch"), pins[0]))
+
+
+def _ways_to_build(pins: Sequence[Pin]) -> Iterator[list[str]]:
+    """uv's options for each try. An old sdist often builds only with the tools of its time."""
+    yield []
     pin = pins[0]
-    if len(pins) > 1 or pin.url or pin.index:
-        return False
-    release = index.release_of(index.releases(pin.name), index.parse_version(pin.version))
-    if release and release.date:
-        cutoff = index.cutoff_after(release.date).isoformat()
-        for options in (["--exclude-newer", cutoff, "--exclude-newer-package", f"{pin.name}=false"], oldest_tools()):
-            with suppress(UvFailed):
-                run_uv([*command, *options], stdin=text)
-                return True
-    return False
+    if len(pins) == 1 and not pin.url and not pin.index:
+        release = index.release_of(index.releases(pin.name), index.parse_version(pin.version))
+        if release and release.date:
+            cutoff = index.cutoff_after(release.date).isoformat()
+            yield ["--exclude-newer", cutoff, "--exclude-newer-package", f"{pin.name}=false"]
+            yield oldest_tools()
 
 
 def oldest_tools() -> list[str]:
@@ -167,7 +180,7 @@ def _announce(pins: Sequence[Pin], target: Target, label: str, draft: Path) -> s
     is_tight = shutil.disk_usage(draft).free < _ROOM_FOR_ANY_OTHER
     if len(pins) == 1 and not is_tight and not pins[0].name.startswith(_OFTEN_LARGE):
         return ""
-    with ThreadPoolExecutor(8) as pool:
+    with scope.Pool(8) as pool:
         size = sum(pool.map(lambda pin: _download_size(pin, target), pins))
     needed = size * _UNPACKED_PER_DOWNLOADED
     if size >= _WORTH_SAYING:

@@ -6,21 +6,23 @@ import re
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from repro.envs.index import releases
-from repro.envs.index_settings import IndexSettings, index_settings
+from repro.envs.indexes.for_uv import index_variables
 from repro.errors import MachineTrouble
+from repro.git.calls import without_repository
 from repro.secrets import redact
 
 LONGEST_SECONDS = 3600
 # Variables such as UV_CONSTRAINT or UV_EXCLUDE_NEWER would change a lock without showing in it.
 _HARMLESS = re.compile(
-    r"UV_(?:HTTP_\w+|CONCURRENT_\w+|KEYRING_PROVIDER|CREDENTIALS_DIR|INSECURE_HOST|OFFLINE|LINK_MODE|PYTHON_INSTALL_\w+)"
+    r"UV_(?:HTTP_\w+|CONCURRENT_\w+|KEYRING_PROVIDER|CREDENTIALS_DIR|OFFLINE|LINK_MODE|PYTHON_INSTALL_\w+)"
 )
-_DISK = re.compile(r"No space left on device|Disk quota exceeded|Cannot allocate memory|Read-only file system")
+_EXHAUSTED = re.compile(r"Disk quota exceeded|Cannot allocate memory")
 _INDEX = re.compile(
     r"Failed to fetch|error sending request|Request failed after|timed out|Hash mismatch|Failed to extract"
     r"|HTTP status (?:client|server) error|lack of valid authentication|could not be queried|Failed to download `"
@@ -29,6 +31,7 @@ _INDEX = re.compile(
 )
 _UNLISTED = re.compile(r"there (?:are no versions|is no version) of ([A-Za-z0-9][\w.-]*)")
 _stopping = threading.Event()
+_stoppers: list[Callable[[], None]] = []
 _noting = threading.Lock()
 _running: set[subprocess.Popen[str]] = set()
 
@@ -49,26 +52,38 @@ class UvFailed(Exception):
         return text if len(text) <= 400 else f"{text[:240]} ... {text[-150:]}"
 
 
-def run_uv(args: Sequence[str], *, stdin: str = "", cwd: Path | None = None, index: str | None = None) -> str:
-    """uv's output. `index` replaces the configured indexes. Trouble with an index is retried, unless `--offline`."""
-    environment = uv_environment(index_settings(), index)
+class Finished(NamedTuple):
+    status: int
+    output: str
+    errors: str
+
+
+# Runs uv somewhere, given its arguments, its stdin and its variables.
+Execute = Callable[[Sequence[str], str, Mapping[str, str]], Finished]
+
+
+def run_uv(
+    args: Sequence[str],
+    *,
+    stdin: str = "",
+    cwd: Path | None = None,
+    index: str | None = None,
+    execute: Execute | None = None,
+) -> str:
+    """uv's output. `index` replaces the configured indexes. Trouble with an index is retried, unless `--offline`.
+
+    A command that could run a package's build code goes through `builds.run_build`, which chooses `execute`.
+    """
+    environment = uv_environment(index, "--offline" in args)
     no_index = ["--no-index"] if "UV_DEFAULT_INDEX" not in environment and args[0] in ("pip", "build") else []
     for retries_left in (1, 0):
-        status, output, errors = _run([binary(), "--no-config", *args, *no_index], stdin, cwd, environment)
-        if status == 0:
-            return output
-        failure = UvFailed(redact(errors))
-        if _DISK.search(errors) and "space" in errors:
-            raise MachineTrouble(
-                f"The disk is full, and uv could not finish: {failure.reason}",
-                "Free some space, for example with `repro cache prune` and `uv cache prune`. The same command resumes.",
-            )
-        # Any status but these two is a signal or a crash, which says nothing about the package.
-        if status not in (1, 2) or _DISK.search(errors):
-            cause = failure.reason or f"it was ended with status {status}"
-            raise MachineTrouble(f"uv could not finish: {cause}", "Free disk space or memory, then run it again.")
+        finished = (execute or functools.partial(_run, cwd))([*args, "--no-config", *no_index], stdin, environment)
+        if finished.status == 0:
+            return finished.output
+        failure = UvFailed(redact(finished.errors))
         # What follows "[stderr]" is a build's own output, which may say anything.
-        own_words = re.split(r"\[std(?:out|err)\]", errors)[0]
+        own_words = re.split(r"\[std(?:out|err)\]", finished.errors)[0]
+        _check_machine(finished.status, failure, own_words)
         if "--offline" in args:
             raise failure
         if not _INDEX.search(own_words):
@@ -83,16 +98,40 @@ def run_uv(args: Sequence[str], *, stdin: str = "", cwd: Path | None = None, ind
     )
 
 
+def _check_machine(status: int, failure: UvFailed, own_words: str) -> None:
+    if "No space left on device" in failure.output:
+        raise MachineTrouble(
+            f"The disk is full, and uv could not finish: {failure.reason}",
+            "Free some space, for example with `repro cache prune` and `uv cache prune`. The same command resumes.",
+        )
+    # Any status but these two is a signal or a crash, which says nothing about the package.
+    if status not in (1, 2) or _EXHAUSTED.search(failure.output) or "Read-only file system" in own_words:
+        cause = failure.reason or f"it was ended with status {status}"
+        raise MachineTrouble(f"uv could not finish: {cause}", "Free disk space or memory, then run it again.")
+
+
 @contextmanager
 def stopped() -> Iterator[None]:
     """Ends the uv processes that other threads are waiting for, and any that they start inside the block."""
     _stopping.set()
     try:
-        for process in list(_running):
-            process.kill()
+        for stop in list(_stoppers):
+            stop()
         yield
     finally:
         _stopping.clear()
+
+
+@contextmanager
+def stoppable(stop: Callable[[], None]) -> Iterator[None]:
+    """Lets `stopped` end what the block waits for."""
+    _stoppers.append(stop)
+    try:
+        if _stopping.is_set():
+            stop()
+        yield
+    finally:
+        _stoppers.remove(stop)
 
 
 @functools.cache
@@ -102,49 +141,33 @@ def binary() -> str:
     return find_uv_bin()
 
 
-def uv_environment(settings: IndexSettings, index: str | None = None) -> dict[str, str]:
+def uv_environment(index: str | None = None, offline: bool = False) -> dict[str, str]:
     """The settings as variables, since a command line would show their credentials to every user."""
     dropped = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "SSL_CERT_FILE")
     variables = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in without_repository(os.environ).items()
         if name not in dropped and (not name.startswith("UV_") or _HARMLESS.fullmatch(name))
     }
-    indexes = (index,) if index else settings.indexes
-    given = {
-        "UV_DEFAULT_INDEX": indexes[-1] if indexes else None,
-        "UV_INDEX": " ".join(indexes[:-1]),
-        "UV_FIND_LINKS": None if index else ",".join(settings.find_links),
-        "UV_INDEX_STRATEGY": "unsafe-best-match" if settings.merged else None,
-        "UV_SYSTEM_CERTS": "1" if settings.system_certificates else None,
-        "UV_CACHE_DIR": settings.uv_cache and str(Path(settings.uv_cache).expanduser().absolute()),
-        "SSL_CERT_FILE": settings.certificates,
-        "SSL_CLIENT_CERT": settings.client_certificate,
-        "ALL_PROXY": settings.proxy,
-        "UV_PYTHON_DOWNLOADS": "manual",
-        "UV_NO_PROGRESS": "1",
-        "UV_NO_WRAP": "1",
-        "NO_COLOR": "1",
-    }
-    return variables | {name: value for name, value in given.items() if value}
+    fixed = {"UV_PYTHON_DOWNLOADS": "manual", "UV_NO_PROGRESS": "1", "UV_NO_WRAP": "1", "NO_COLOR": "1"}
+    return variables | index_variables(index, offline) | fixed | {"GIT_OPTIONAL_LOCKS": "0"}
 
 
-def _run(command: list[str], stdin: str, cwd: Path | None, environment: dict[str, str]) -> tuple[int, str, str]:
-    pipe = subprocess.PIPE
+def _run(cwd: Path | None, args: Sequence[str], stdin: str, environment: Mapping[str, str]) -> Finished:
+    command, pipe = [binary(), *args], subprocess.PIPE
     with subprocess.Popen(
         command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=environment, encoding="utf-8", errors="replace"
     ) as process:
         try:
             _note_running(process, True)
-            if _stopping.is_set():
-                process.kill()
-            output, errors = process.communicate(stdin, timeout=LONGEST_SECONDS)
+            with stoppable(process.kill):
+                output, errors = process.communicate(stdin, timeout=LONGEST_SECONDS)
         except subprocess.TimeoutExpired:
             raise MachineTrouble("uv did not finish in an hour.", "Run the same command again.") from None
         finally:
             process.kill()
             _note_running(process, False)
-    return process.returncode, output, errors
+    return Finished(process.returncode, output, errors)
 
 
 def _note_running(process: subprocess.Popen[str], is_running: bool) -> None:

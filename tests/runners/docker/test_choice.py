@@ -47,14 +47,12 @@ def test_with_no_daemon_auto_runs_locally_says_so_in_one_line_and_imports_no_sdk
     assert ran.err.count("because no Docker daemon answers") == 1 and "docker.api" not in ran.err
 
 
-def test_with_no_base_a_registry_is_asked_once_and_never_when_it_is_ruled_out(run, empty):
-    def asked():
-        return sum(path.startswith("/distribution/") for path in empty.requests)
-
+def test_with_no_base_auto_says_why_and_asks_no_registry_that_is_ruled_out(run, empty):
     ran = run(empty.address)
-    assert (ran.json["runner"], asked()) == ("local", 0) and "repro images bootstrap" in ran.err
-    assert [run(empty.address, REPRO_INDEX_ONLY="0").json["runner"] for _ in range(2)] == ["local"] * 2
-    assert asked() == 1
+    assert ran.json["runner"] == "local" and "REPRO_INDEX_ONLY rules" in ran.err and "images bootstrap" in ran.err
+    assert not any(path.endswith("/images/create") for path in empty.requests)
+    ran = run(empty.address, REPRO_INDEX_ONLY="0")
+    assert ran.json["runner"] == "local" and "cannot pull python:3.11-slim-bookworm: not found" in ran.err
 
 
 def test_docker_by_name_says_what_it_lacks(run, empty, sockets):

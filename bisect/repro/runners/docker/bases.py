@@ -4,26 +4,31 @@ import json
 import os
 import re
 import threading
-from contextlib import suppress
-from dataclasses import dataclass
-from pathlib import PurePosixPath
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from docker.errors import APIError
+from docker.utils import parse_repository_tag
 
 from repro import progress
 from repro.envs import cache, interpreters
 from repro.envs.lock import Target
 from repro.errors import BadInput, MachineTrouble
-from repro.runners.docker import bootstrap
+from repro.runners.docker import bootstrap, platforms
 from repro.runners.docker.building import build, dockerfile
 from repro.runners.docker.catalog import REPOSITORIES, Image, labels_for
 from repro.runners.docker.confinement import NOBODY, confined
 from repro.runners.docker.container import Container
-from repro.runners.docker.daemon import Daemon
+from repro.runners.docker.daemon import FAILURES, Daemon, machine_named, refusal
+from repro.runners.docker.deriving import derive
+from repro.runners.docker.platforms import ARM, INTEL
 from repro.runners.docker.public import public_base
-from repro.secrets import redact
+from repro.runners.docker.pulling import check_name, pull
+from repro.scenario.model import Scenario
 
+OWN_BASE = REPOSITORIES["base"]
 _QUESTION = """
 import json, os, sys
 glibc = os.confstr("CS_GNU_LIBC_VERSION") if "CS_GNU_LIBC_VERSION" in os.confstr_names else ""
@@ -32,8 +37,7 @@ print(json.dumps(["%d.%d.%d" % sys.version_info[:3], os.path.realpath(sys.execut
 """
 _ASK = 'for name in "python$1" python3 python; do command -v "$name" >/dev/null && exec "$name" -c "$2"; done'
 _QUESTION_SECONDS = 120
-_IMAGE_NAME = re.compile(r"[a-z0-9][a-z0-9._:/-]{0,255}(?::[\w.-]{1,128})?(?:@sha256:[0-9a-f]{64})?", re.A)
-_MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}
+_PLATFORMS = {INTEL: "linux/amd64", ARM: "linux/arm64"}
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # The manylinux tags that uv can resolve for.
 _GLIBCS = (17, 28, *range(31, 41))
@@ -53,17 +57,24 @@ class Base:
     """The image's PATH."""
     packages: tuple[str, ...] | None = None
     """For a user's image, whose own packages stay visible: the folders of those that are in a virtual environment."""
+    variables: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """Those that the image sets."""
 
     @property
     def target(self) -> Target:
-        """The host's platform where its wheels run here too, so that both runners use the same layers."""
+        # A user's name for an image may come to stand for another, in which sources must be built again.
+        image = OWN_BASE if self.packages is None else f"{self.name} {self.id.removeprefix('sha256:')[:12]}"
+        return Target(self.python, self._platform(), image)
+
+    def _platform(self) -> str:
+        """The host's where its wheels run here too, so that both runners use the same layers."""
         if self.glibc is None:
-            return Target(self.python, f"{self.machine}-unknown-linux-musl")
+            return f"{self.machine}-unknown-linux-musl"
         machine, _, glibc = (host := interpreters.host_platform()).partition("-manylinux_2_")
         if machine == self.machine and int(glibc) <= self.glibc:
-            return Target(self.python, host)
+            return host
         newest = max((known for known in _GLIBCS if known <= self.glibc), default=_GLIBCS[0])
-        return Target(self.python, f"{self.machine}-manylinux_2_{newest}")
+        return f"{self.machine}-manylinux_2_{newest}"
 
 
 class Bases:
@@ -73,21 +84,47 @@ class Bases:
         self.daemon = daemon
         self.catalog = daemon.catalog()
         self._guard = threading.RLock()
-        self._ours: dict[tuple[str, str | None], Base] = {}
+        self._ours: dict[tuple[str, tuple[str | None, str]], Base] = {}
+        self._said: set[str] = set()
         self._users: dict[tuple[str, str | None], Base] = {}
 
-    def for_python(self, python: str, pinned: str | None = None) -> Base:
+    def for_python(self, python: str, pinned: str | None = None, machine: str | None = None) -> Base:
         """`pinned` is a row's public base. If it has a digest and can be had, no other will do."""
-        pinned = pinned if pinned and "@" in pinned else None
+        variant = (pinned if pinned and "@" in pinned else None), self._emulated(machine)
         with self._guard:
-            alike = (base for (_, pin), base in self._ours.items() if base.python == python and pin == pinned)
-            if (python, pinned) not in self._ours:
-                self._ours[python, pinned] = next(alike, None) or self._described(self._obtained(python, pinned))
-            return self._ours[python, pinned]
+            alike = (base for (_, kind), base in self._ours.items() if base.python == python and kind == variant)
+            if (python, variant) not in self._ours:
+                self._ours[python, variant] = next(alike, None) or self._described(self._obtained(python, *variant))
+            return self._ours[python, variant]
+
+    def for_scenario(self, python: str, scenario: Scenario) -> Base:
+        """On Arm, as on a Mac, that is linux/amd64 where a release has no wheel for Arm."""
+        if scenario.image:
+            return self.of_user(scenario.image, scenario.python)
+        asked = platforms.machine_asked_for()
+        if not asked and self.daemon.machine == ARM and (package := platforms.lacking_arm_wheel(python, scenario)):
+            try:
+                base = self.for_python(python, machine=INTEL)
+                self._say_once(f"{package} has no wheel for linux/arm64, so trials run as linux/amd64, emulated.")
+                return base
+            except MachineTrouble as trouble:
+                self._say_once(
+                    f"{package} has no wheel for linux/arm64, and linux/amd64 is not at hand. {trouble.cause}"
+                )
+        return self.for_python(python, machine=asked)
 
     def for_target(self, target: Target, pinned: str | None = None) -> Base:
-        """A lock that was made elsewhere may name another patch release."""
-        return self.for_python(target.python if self.catalog.bases(target.python) else target.minor, pinned)
+        """A lock that was made elsewhere may name another patch release, and another system or processor."""
+        machine: str | None = target.platform.partition("-")[0]
+        if machine != platforms.machine_asked_for() and (machine != INTEL or "linux" not in target.platform):
+            machine = None
+        is_known = self.catalog.bases(target.python, self._emulated(machine))
+        return self.for_python(target.python if is_known else target.minor, pinned, machine)
+
+    def named_by(self, target: Target) -> Base:
+        """The image in which the target's sources are built."""
+        name = (target.image or OWN_BASE).split()[0]
+        return self.for_target(target) if name == OWN_BASE else self.of_user(name, target.minor)
 
     def of_user(self, name: str, python: str | None) -> Base:
         with self._guard:
@@ -101,11 +138,21 @@ class Bases:
                 self._users[name, python] = base
             return self._users[name, python]
 
-    def _obtained(self, python: str, pinned: str | None) -> Image:
-        known, system, public = self.catalog.bases(python), self.catalog.system, public_base(python)
+    def _say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            progress.note(text)
+
+    def _emulated(self, machine: str | None) -> str:
+        return machine if machine and machine != self.daemon.machine else ""
+
+    def _obtained(self, python: str, pinned: str | None, emulated: str) -> Image:
+        known, public = self.catalog.bases(python, emulated), public_base(python)
+        system = None if emulated else self.catalog.system
         if pinned:
             try:
-                return next((each for each in known if each.label("origin") == pinned), None) or self._from(pinned)
+                own = (each for each in known if each.label("origin") == pinned)
+                return next(own, None) or self._from(pinned, emulated)
             except MachineTrouble:
                 if not known and not system:
                     raise
@@ -115,46 +162,72 @@ class Bases:
         if system and not self.daemon.inspect(public):
             return self._noted(bootstrap.python_image(self.daemon, system, python))
         try:
-            return self._from(public)
+            return self._from(public, emulated)
         except MachineTrouble as trouble:
+            if emulated:
+                raise
             raise MachineTrouble(
                 f"There is no base image for Python {python}. {trouble.cause}",
                 f"Build one without a registry: `repro images bootstrap --python {python}`. Or use --runner local.",
             ) from None
 
-    def _from(self, public: str) -> Image:
-        found, recipe = self._asked(public, self._present(public), None), dockerfile("public")
-        tag = f"{REPOSITORIES['base']}:{found.python}-{cache.digest(found.id, public, recipe)[:12]}"
-        glibc = f"2.{found.glibc}" if found.glibc else ""
-        labels = labels_for("base", python=found.python, executable=str(found.executable), glibc=glibc, origin=public)
-        with progress.Activity(f"making the base image for Python {found.python}"):
-            return self._noted(build(self.daemon, tag, recipe, found.id, (), labels))
+    def _from(self, public: str, emulated: str) -> Image:
+        platform, recipe = _PLATFORMS.get(emulated, f"linux/{emulated}") if emulated else None, dockerfile("public")
+        with cache.exclusive(Path(public)), self._lent(public, platform) as facts:
+            found = self._asked(public, facts, None, platform)
+            key = cache.digest(found.id, public, recipe, *filter(None, [emulated]))
+            tag, glibc = f"{OWN_BASE}:{found.python}-{key[:12]}", f"2.{found.glibc}" if found.glibc else ""
+            described = {"python": found.python, "executable": str(found.executable), "glibc": glibc}
+            labels = labels_for("base", **described, origin=public, emulated=emulated)
+            with progress.Activity(f"making the base image for Python {found.python}"):
+                if not platform:
+                    return self._noted(build(self.daemon, tag, recipe, found.id, (), labels))
+                said = derive(self.daemon, found.id, recipe.partition("\nRUN ")[2], tag, labels, platform=platform)
+        if image := self.daemon.catalog().tagged(tag):
+            return self._noted(image)
+        raise refusal(f"make {tag}", " ".join(said or ()))
+
+    @contextmanager
+    def _lent(self, name: str, platform: str | None) -> Iterator[dict[str, Any]]:
+        """The image for this platform. A pull for another platform moves the name, so it is put back afterwards."""
+        check_name(name)
+        before = self.daemon.inspect(name)
+        wanted = machine_named(platform.partition("/")[2]) if platform else self.daemon.machine
+        if before and machine_named(before["Architecture"]) == wanted:
+            yield before
+            return
+        facts = self._pulled(name, platform or (before and _PLATFORMS.get(wanted)) or None)
+        try:
+            yield facts
+        finally:
+            with suppress(*FAILURES):
+                if before and before["Id"] != facts["Id"] and "@" not in name:
+                    self.daemon.api.tag(before["Id"], *parse_repository_tag(name))
+                elif platform and not before:
+                    self.daemon.api.remove_image(name, noprune=True)
 
     def _noted(self, image: Image) -> Image:
         self.catalog = self.daemon.catalog()
         return image
 
     def _present(self, name: str) -> dict[str, Any]:
-        if not _IMAGE_NAME.fullmatch(name) or ".." in name:
-            raise BadInput(f"{name!r} is not the name of an image.", "Write one like `python:3.11-slim`.")
-        if found := self.daemon.inspect(name):
+        """A user's image. Many are published for x86_64 alone."""
+        check_name(name)
+        try:
+            return self.daemon.inspect(name) or self._pulled(name, _PLATFORMS.get(platforms.machine_asked_for() or ""))
+        except MachineTrouble as trouble:
+            if self.daemon.machine != ARM or not re.search(r"no match(?:ing manifest| for platform)", trouble.cause):
+                raise
+        return self._pulled(name, _PLATFORMS[INTEL])
+
+    def _pulled(self, name: str, platform: str | None) -> dict[str, Any]:
+        why = pull(self.daemon, name, platform)
+        if not why and (found := self.daemon.inspect(name)):
             return found
-        if cache.index_only():
-            raise MachineTrouble(
-                f"{name} is not on this machine, and REPRO_INDEX_ONLY rules a registry out.",
-                "Check the name, or get the image with `docker pull` or `docker load`.",
-            )
-        with progress.Activity(f"pulling {name}"), self.daemon.asking(f"pull {name}"):
-            try:
-                errors = [
-                    step["error"] for step in self.daemon.api.pull(name, stream=True, decode=True) if "error" in step
-                ]
-            except APIError as error:
-                errors = [str(error.explanation)]
-        if found := self.daemon.inspect(name):
-            return found
-        reason = redact(" ".join(" ".join(errors).split())).rstrip(".")
-        raise MachineTrouble(f"{name} cannot be pulled: {reason}.", "Check the name, the network and `docker login`.")
+        raise MachineTrouble(
+            f"{name}{f' for {platform}' if platform else ''} is not on this machine, and cannot be pulled: {why}.",
+            "Check the name, the network and `docker login`. Or get it with `docker load`.",
+        )
 
     def _described(self, image: Image) -> Base:
         facts = self.daemon.inspect(image.id)
@@ -162,19 +235,19 @@ class Bases:
             raise MachineTrouble(f"The image {image.tag} has just been removed.", "Run the same command again.")
         return _base(image.tag, facts, image.label("python"), image.label("executable"), image.label("glibc"), None)
 
-    def _asked(self, name: str, facts: dict[str, Any], python: str | None) -> Base:
+    def _asked(self, name: str, facts: dict[str, Any], python: str | None, platform: str | None = None) -> Base:
         minor = ".".join((python or "3").split(".")[:2])
-        answer = cache.area("images") / f"{cache.digest(facts['Id'], minor, _QUESTION)}.json"
-        if not answer.exists():
-            cache.write_whole(answer, self._answer(name, facts["Id"], minor))
-        version, executable, glibc, packages = json.loads(answer.read_bytes())
+        answer = cache.area("images") / f"{cache.digest(facts['Id'], minor, _QUESTION, platform)}.json"
+        if (stored := cache.read_note(answer)) is None:
+            cache.write_note(answer, stored := json.loads(self._answer(name, facts["Id"], minor, platform)))
+        version, executable, glibc, packages = stored
         if [int(number) for number in version.split(".")] < [3, interpreters.OLDEST_MINOR]:
             raise BadInput(f"The image {name} has Python {version}.", "Name one with Python 3.6 or later.")
         return _base(name, facts, version, executable, glibc, tuple(packages))
 
-    def _answer(self, name: str, image: str, minor: str) -> str:
+    def _answer(self, name: str, image: str, minor: str, platform: str | None) -> str:
         command = ["/bin/sh", "-c", _ASK, "sh", minor, _QUESTION]
-        container = Container(self.daemon, confined(image, command, (NOBODY, NOBODY), {}, {}))
+        container = Container(self.daemon, confined(image, command, (NOBODY, NOBODY), {}, {}), platform=platform)
         watchdog = threading.Timer(_QUESTION_SECONDS, container.close)
         watchdog.daemon = True
         watchdog.start()
@@ -186,6 +259,11 @@ class Bases:
         finally:
             watchdog.cancel()
             container.wait_until_gone()
+        if platform:
+            raise MachineTrouble(
+                f"Docker cannot run {platform} here: {container.last_words()}.",
+                "Docker Desktop can. On Linux, install qemu-user-static.",
+            )
         raise BadInput(
             f"The image {name} has no Python 3 that a user other than root can run.",
             "Name one with `python3` on its PATH.",
@@ -195,6 +273,7 @@ class Bases:
 def _base(name: str, facts: dict[str, Any], python: str, executable: str, glibc: str, packages: Any) -> Base:
     variables = dict(entry.partition("=")[::2] for entry in facts["Config"].get("Env") or ())
     minor = re.search(r"\b2\.(\d+)", glibc)
-    machine = _MACHINES.get(facts["Architecture"], facts["Architecture"])
+    machine = machine_named(facts["Architecture"])
     path = variables.get("PATH") or _DEFAULT_PATH
-    return Base(facts["Id"], name, python, PurePosixPath(executable), machine, minor and int(minor[1]), path, packages)
+    version = minor and int(minor[1])
+    return Base(facts["Id"], name, python, PurePosixPath(executable), machine, version, path, packages, variables)

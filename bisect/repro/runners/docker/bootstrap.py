@@ -105,10 +105,9 @@ def _installer() -> str | None:
 
 def _architecture(daemon: Daemon) -> tuple[str, str]:
     """Debian's name for the daemon's processor, and conda's."""
-    name = daemon.facts["Architecture"]
-    if known := _ARCHITECTURES.get({"amd64": "x86_64", "arm64": "aarch64"}.get(name, name)):
+    if known := _ARCHITECTURES.get(daemon.machine):
         return known
-    raise MachineTrouble(f"There is no recipe for a base image on {name}.", "Name your own with `image:`.")
+    raise MachineTrouble(f"There is no recipe for a base image on {daemon.machine}.", "Name your own with `image:`.")
 
 
 def _debootstrap(root: Path, architecture: str) -> None:

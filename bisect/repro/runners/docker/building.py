@@ -1,6 +1,7 @@
 """Builds an image from a shipped Dockerfile and a context that is streamed, never stored."""
 
 import io
+import json
 import os
 import re
 import stat
@@ -14,8 +15,8 @@ from repro.envs import cache
 from repro.runners.docker.catalog import Image
 from repro.runners.docker.daemon import FAILURES, Daemon, refusal
 
-# A name in the archive, and its file or its text.
-Entry = tuple[str, Path | str]
+# A name in the archive, and its file, its content, or None for an empty folder.
+Entry = tuple[str, Path | str | bytes | None]
 _CHUNK = 1 << 20
 
 
@@ -30,18 +31,13 @@ def build(daemon: Daemon, tag: str, recipe: str, base: str, files: Iterable[Entr
             return found
         # One instruction for all labels: the builder would make a step of each that is passed as an option.
         text = f"{recipe}LABEL {' '.join(f'{name}={_quoted(value)}' for name, value in labels.items())}\n"
-        steps = daemon.api.build(
-            fileobj=archive(_with_dockerfile(text, files)),
-            custom_context=True,
-            tag=tag,
-            buildargs={"BASE": base},
-            network_mode="none",
-            use_config_proxy=False,
-            rm=True,
-            forcerm=True,
-            decode=True,
-        )
-        _follow(daemon, tag, steps)
+        # The SDK's own call would unlock every stored login, and fail with a store that does not work.
+        asked = {"t": tag, "buildargs": json.dumps({"BASE": base}), "networkmode": "none", "rm": 1, "forcerm": 1}
+        context, headers = archive(_with_dockerfile(text, files)), {"Content-Type": "application/x-tar"}
+        with daemon.post("build", asked, data=context, headers=headers) as reply:
+            if not reply.ok:
+                raise refusal(f"build {tag}", reply.text)
+            _follow(daemon, tag, (json.loads(line) for line in reply.iter_lines() if line))
         if found := daemon.catalog().tagged(tag):
             return found
     raise refusal(f"build {tag}", "the build ended without an image")
@@ -63,7 +59,7 @@ def _follow(daemon: Daemon, tag: str, steps: Iterable[Mapping[str, str]]) -> Non
         raise
 
 
-def tree(folder: Path, name: str) -> Iterator[Entry]:
+def tree(folder: Path, name: str) -> Iterator[tuple[str, Path]]:
     """A folder and all in it, in a fixed order. Links stay links."""
     yield name, folder
     if folder.is_dir() and not folder.is_symlink():
@@ -85,28 +81,35 @@ def archive(entries: Iterable[Entry], as_found: bool = False) -> Iterator[bytes]
 def _parts(entries: Iterable[Entry], as_found: bool) -> Iterator[bytes]:
     for name, source in entries:
         header = tarfile.TarInfo(name)
-        if isinstance(source, str):
-            data = source.encode()
+        if isinstance(source, Path):
+            yield from _found(header, source, as_found)
+        elif source is None:
+            header.type, header.mode = tarfile.DIRTYPE, 0o755
+            yield header.tobuf()
+        else:
+            data = source.encode() if isinstance(source, str) else source
             header.size, header.mode = len(data), 0o755 if data.startswith(b"#!") else 0o644
             yield header.tobuf() + data + bytes(-header.size % tarfile.BLOCKSIZE)
-            continue
-        facts = source.lstat()
-        header.mtime, header.mode = int(facts.st_mtime), 0o755 if facts.st_mode & stat.S_IXUSR else 0o644
-        if as_found:
-            header.mode, header.uid, header.gid = stat.S_IMODE(facts.st_mode), facts.st_uid, facts.st_gid
-        if stat.S_ISDIR(facts.st_mode):
-            header.type = tarfile.DIRTYPE
+
+
+def _found(header: tarfile.TarInfo, source: Path, as_found: bool) -> Iterator[bytes]:
+    facts = source.lstat()
+    header.mtime, header.mode = int(facts.st_mtime), 0o755 if facts.st_mode & stat.S_IXUSR else 0o644
+    if as_found:
+        header.mode, header.uid, header.gid = stat.S_IMODE(facts.st_mode), facts.st_uid, facts.st_gid
+    if stat.S_ISDIR(facts.st_mode):
+        header.type = tarfile.DIRTYPE
+        yield header.tobuf()
+    elif stat.S_ISLNK(facts.st_mode):
+        header.type, header.linkname = tarfile.SYMTYPE, os.readlink(source)
+        yield header.tobuf()
+    elif stat.S_ISREG(facts.st_mode):
+        with source.open("rb") as file:
+            header.size = os.fstat(file.fileno()).st_size
             yield header.tobuf()
-        elif stat.S_ISLNK(facts.st_mode):
-            header.type, header.linkname = tarfile.SYMTYPE, os.readlink(source)
-            yield header.tobuf()
-        elif stat.S_ISREG(facts.st_mode):
-            with source.open("rb") as file:
-                header.size = os.fstat(file.fileno()).st_size
-                yield header.tobuf()
-                while chunk := file.read(_CHUNK):
-                    yield chunk
-            yield bytes(-header.size % tarfile.BLOCKSIZE)
+            while chunk := file.read(_CHUNK):
+                yield chunk
+        yield bytes(-header.size % tarfile.BLOCKSIZE)
 
 
 def _with_dockerfile(text: str, files: Iterable[Entry]) -> Iterator[Entry]:

@@ -6,10 +6,12 @@ from typing import Any, Literal
 
 KIND = "repro.kind"
 # system: Debian alone. base: a system and a Python. heavy: a base and torch. lock: all of a lock.
-Kind = Literal["system", "base", "heavy", "lock"]
+# builder: a base, a compiler and git.
+Kind = Literal["system", "base", "builder", "heavy", "lock"]
 REPOSITORIES: Mapping[Kind, str] = {
     "system": "repro-system",
     "base": "repro-base",
+    "builder": "repro-builder",
     "heavy": "repro-torch",
     "lock": "repro-lock",
 }
@@ -62,9 +64,13 @@ class Catalog:
     def system(self) -> Image | None:
         return next(iter(self.every("system")), None)
 
-    def bases(self, python: str) -> list[Image]:
-        """Those with this minor or full version. One that a row pinned comes last, so it displaces no other."""
-        fitting = [image for image in self.every("base") if f"{image.label('python')}.".startswith(f"{python}.")]
+    def bases(self, python: str, emulated: str = "") -> list[Image]:
+        """Those with this minor or full version. One that a row pinned comes last, so it displaces no other.
+
+        `emulated` is a processor other than the daemon's own.
+        """
+        alike = (image for image in self.every("base") if image.label("emulated") == emulated)
+        fitting = [image for image in alike if f"{image.label('python')}.".startswith(f"{python}.")]
         return sorted(fitting, key=lambda image: "@" in image.label("origin"))
 
 

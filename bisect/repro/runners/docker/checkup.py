@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from repro.envs import cache
+from repro.envs.gpus import host_gpus
 from repro.errors import ReproError
 from repro.runners.docker import bootstrap, readiness
 from repro.runners.docker.catalog import Catalog
@@ -10,9 +10,9 @@ from repro.runners.docker.confinement import confined, trial_user
 from repro.runners.docker.container import Container
 from repro.runners.docker.daemon import Daemon
 from repro.runners.docker.gpus import offers_gpus
-from repro.runners.docker.public import can_be_pulled, public_base
+from repro.runners.docker.public import public_base
+from repro.runners.docker.pulling import pull
 from repro.runners.docker.views import OWN_CODE, own_code
-from repro.runners.local import host_gpus
 from repro.secrets import redact
 
 # A name, what was found, and a remedy if something is missing.
@@ -25,6 +25,7 @@ def docker_checks() -> Iterator[Finding]:
         catalog = daemon.catalog()
         yield _daemon(daemon)
         yield _base(daemon, catalog)
+        yield _builds(catalog)
         yield _limits(daemon)
         if host_gpus() and not offers_gpus(daemon.facts):
             yield "docker gpu", "containers cannot use the GPUs", "Install the NVIDIA Container Toolkit."
@@ -52,11 +53,21 @@ def _base(daemon: Daemon, catalog: Catalog) -> Finding:
     if catalog.system:
         return "base image", "Debian is there, and Python is added on first use", ""
     public = public_base(bootstrap.USUAL_PYTHON)
-    if daemon.inspect(public) or can_be_pulled(daemon.endpoint, public):
+    why = None if daemon.inspect(public) else pull(daemon, public, whole=False)
+    if why is None:
         return "base image", f"made on first use, from images like {public}", ""
-    why = "REPRO_INDEX_ONLY rules a registry out" if cache.index_only() else "no registry is in reach"
     first = f" But {obstacle.cause} {obstacle.next_step}" if (obstacle := bootstrap.obstacle()) else ""
-    return "base image", f"none, and {why}", f"`repro images bootstrap` builds one.{first}"
+    return "base image", f"none, and {public} cannot be pulled: {why}", f"`repro images bootstrap` builds one.{first}"
+
+
+def _builds(catalog: Catalog) -> Finding:
+    pythons = ", ".join(sorted({image.label("python") for image in catalog.every("builder")}))
+    found = (
+        f"a compiler and git are there for Python {pythons}"
+        if pythons
+        else "a compiler and git are added on first need"
+    )
+    return "builds", found, ""
 
 
 def _limits(daemon: Daemon) -> Finding:

@@ -24,8 +24,10 @@ _LIMIT_REFUSED = ("minimum memory limit", "range of cpus", "shm size")
 class Container:
     """It is a `Channel`. `config` is the body of the Engine API's request to create one."""
 
-    def __init__(self, daemon: Daemon, config: Mapping[str, Any], awaited: bool = False) -> None:
-        """Only an `awaited` container has an `exit_status`."""
+    def __init__(
+        self, daemon: Daemon, config: Mapping[str, Any], awaited: bool = False, platform: str | None = None
+    ) -> None:
+        """Only an `awaited` container has an `exit_status`. `platform` picks one of an image's platforms."""
         self.daemon = daemon
         self._errors = b""
         self._born = time.time()
@@ -37,7 +39,7 @@ class Container:
         whole = {**config, **streams, "HostConfig": host, "Labels": owners.own_labels(), "StopSignal": "SIGKILL"}
         with daemon.asking("create a container"):
             try:
-                self.id: str = daemon.api.create_container_from_config(whole)["Id"]
+                self.id: str = daemon.api.create_container_from_config(whole, platform=platform)["Id"]
             except APIError as error:
                 if any(words in str(error.explanation).lower() for words in _LIMIT_REFUSED):
                     raise BadInput(f"Docker refuses a limit: {error.explanation}.", "Change the scenario.") from None
@@ -51,8 +53,7 @@ class Container:
                 self._socket.settimeout(None)
                 if awaited:
                     # The SDK's own call would block, and after the start the container may be gone too soon to ask.
-                    address = f"{daemon.api.base_url}/v{daemon.api.api_version}/containers/{self.id}/wait"
-                    self._ending = daemon.api.post(address, params={"condition": "next-exit"}, stream=True)
+                    self._ending = daemon.post(f"containers/{self.id}/wait", {"condition": "next-exit"})
                 daemon.api.start(self.id)
         except BaseException:
             owners.remove(daemon, self.id)

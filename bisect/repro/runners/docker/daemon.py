@@ -1,14 +1,15 @@
 """The connection to the daemon, and what its errors mean to the user."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
 import docker
 from docker.errors import APIError, DockerException, NotFound
-from requests import RequestException
+from requests import RequestException, Response
 from urllib3.exceptions import HTTPError
 
 from repro.errors import MachineTrouble
@@ -18,7 +19,7 @@ from repro.secrets import redact
 
 FAILURES = (DockerException, RequestException, HTTPError, ConnectionError)
 _ANSWER_SECONDS = 120
-_GREETING_SECONDS = 10
+_GREETING_SECONDS = 45
 
 
 class Daemon:
@@ -51,6 +52,27 @@ class Daemon:
             except NotFound:
                 return None
 
+    def post(self, path: str, asked: Mapping[str, object], seconds: float | None = None, **request: Any) -> Response:
+        """A request that the SDK makes otherwise than we need. The reply is unread, and may be an error."""
+        address = f"{self.api.base_url}/v{self.api.api_version}/{path}"
+        reply: Response = self.api.post(address, params=asked, timeout=seconds, stream=True, **request)
+        return reply
+
+    def commit(self, container: str, tag: str, labels: Mapping[str, str]) -> None:
+        """Makes an image of a running container. That copies all that it has written, so no time limit is set."""
+        repository, _, version = tag.partition(":")
+        changes = [f"LABEL {name}={json.dumps(value)}" for name, value in labels.items()]
+        changes += ['ENTRYPOINT ["/usr/bin/env"]', 'CMD ["python3"]']
+        asked = {"container": container, "repo": repository, "tag": version, "changes": "\n".join(changes)}
+        with self.asking(f"make {tag}"), self.post("commit", asked, json={}) as reply:
+            said = reply.text
+        if not reply.ok:
+            raise refusal(f"make {tag}", said)
+
+    @property
+    def machine(self) -> str:
+        return machine_named(self.facts["Architecture"])
+
     @cached_property
     def facts(self) -> dict[str, Any]:
         with self.asking("describe itself"):
@@ -62,6 +84,11 @@ class Daemon:
         return any(
             word in option for option in self.facts.get("SecurityOptions") or () for word in ("rootless", "userns")
         )
+
+
+def machine_named(architecture: str) -> str:
+    """A processor as wheels spell it. Docker spells it either way."""
+    return {"amd64": "x86_64", "arm64": "aarch64"}.get(architecture, architecture)
 
 
 def refusal(deed: str, explanation: str) -> MachineTrouble:

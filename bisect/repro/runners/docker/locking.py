@@ -3,17 +3,20 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from docker.utils import parse_repository_tag
+
 from repro import progress
-from repro.envs import cache, interpreters, torch_index
+from repro.envs import cache, interpreters, torch_builds
 from repro.envs.anchor import Anchor
+from repro.envs.gpus import ANY_CUDA, CPU
 from repro.envs.lock import Lock, Target
 from repro.errors import BadInput, MachineTrouble, Untestable
+from repro.runners.docker.bases import OWN_BASE
 from repro.runners.docker.daemon import Daemon
-from repro.runners.docker.public import public_base, suite_of
+from repro.runners.docker.public import glibc_of, public_base
+from repro.runners.docker.pulling import login_for
 from repro.runners.docker.row_locks import RowLock
 from repro.runners.docker.rows import Row
-
-_GLIBC = {"bullseye": 31, "bookworm": 36}
 
 
 def lock_row(row: Row, upgrade: bool = False) -> bool:
@@ -21,7 +24,7 @@ def lock_row(row: Row, upgrade: bool = False) -> bool:
     stored = None if upgrade else row.stored()
     lock = stored.lock if stored and row.is_locked_by(stored) else _resolved(row)
     if row.device == "cpu":
-        lock = torch_index.with_cpu_builds(lock)
+        lock = torch_builds.fitted(lock, CPU, row.packages)
     if lock.base and "@" not in lock.base and (digest := _digest_of(lock.base)):
         lock = replace(lock, base=f"{lock.base}@{digest}")
     text = RowLock(lock, row.packages).text()
@@ -34,10 +37,10 @@ def lock_row(row: Row, upgrade: bool = False) -> bool:
 
 def _resolved(row: Row) -> Lock:
     python = interpreters.find(row.python).version
-    target = Target(python, f"{row.machine}-manylinux_2_{_GLIBC[suite_of(row.python)]}")
+    target = Target(python, f"{row.machine}-manylinux_2_{glibc_of(row.python)}", OWN_BASE)
     try:
         with progress.Activity(f"resolving {row.name}"):
-            lock = Anchor.dated(target, row.packages, None, None, False).lock()
+            lock = Anchor.dated(target, row.packages, None, None, ANY_CUDA).lock()
     except Untestable as obstacle:
         raise BadInput(f"{row.name}: {obstacle.cause}", "Change the row's packages or its Python.") from None
     return replace(lock, base=public_base(row.python))
@@ -49,5 +52,6 @@ def _digest_of(image: str) -> str | None:
         with suppress(MachineTrouble):
             daemon = Daemon()
             with daemon.asking(f"ask the registry for {image}"):
-                return str(daemon.api.inspect_distribution(image)["Descriptor"]["digest"])
+                login = login_for(parse_repository_tag(image)[0]) or {}
+                return str(daemon.api.inspect_distribution(image, login)["Descriptor"]["digest"])
     return None

@@ -1,16 +1,9 @@
-"""The names of the public Python images, and whether a registry may be asked for them."""
+"""The names of the public Python images."""
 
 import os
-import time
-from contextlib import suppress
-from urllib.parse import quote
-
-from repro.envs import cache
-from repro.runners.docker.endpoint import Endpoint
 
 _TEMPLATE = "python:{python}-slim-{suite}"
-_REGISTRY_SECONDS = 3
-_REMEMBERED_SECONDS = 3600
+_GLIBC = {"bullseye": 31, "bookworm": 36}
 
 
 def public_base(python: str) -> str:
@@ -24,16 +17,6 @@ def suite_of(python: str) -> str:
     return "bullseye" if python.split(".")[:2] == ["3", "6"] else "bookworm"
 
 
-def can_be_pulled(endpoint: Endpoint, image: str) -> bool:
-    """Asks the daemon to ask the registry. A refusal stands for an hour, so that only one run waits for it."""
-    if cache.index_only():
-        return False
-    refusal = cache.area("images") / f"{cache.digest(endpoint.address, image.partition(':')[0])}.unreachable"
-    with suppress(OSError):
-        if time.time() - refusal.stat().st_mtime < _REMEMBERED_SECONDS:
-            return False
-    with suppress(OSError):
-        if endpoint.get(f"/distribution/{quote(image, safe='/:@')}/json", _REGISTRY_SECONDS):
-            return True
-    cache.write_whole(refusal, "")
-    return False
+def glibc_of(python: str) -> int:
+    """The minor version of glibc in that Python's image."""
+    return _GLIBC[suite_of(python)]

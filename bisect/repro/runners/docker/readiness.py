@@ -1,22 +1,30 @@
-"""Whether `--runner auto` can take Docker. It costs a few milliseconds, because every run asks."""
+"""Whether `--runner auto` can take Docker. Once there is a base it costs a few milliseconds, because every run asks."""
 
 import json
 import os
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import quote
 
+from repro import progress
+from repro.envs import cache
+from repro.envs.gpus import given_to, host_gpus
 from repro.errors import BadInput, MachineTrouble
 from repro.runners.docker.catalog import KIND, Catalog
 from repro.runners.docker.endpoint import Endpoint, find_endpoint
 from repro.runners.docker.gpus import offers_gpus
-from repro.runners.docker.public import can_be_pulled, public_base
-from repro.runners.local import host_gpus
+from repro.runners.docker.public import public_base
 from repro.scenario.model import Scenario
 from repro.secrets import redact
 
-_DAEMON_SECONDS = 5
+# Docker Desktop stops its machine when idle, and the first question wakes it.
+_PROMPT_SECONDS, _WAKING_SECONDS = 3, 45
 _USUAL_PYTHON = "3.11"
+_SLOW_SECONDS = 10
+_REMEMBERED_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -28,22 +36,54 @@ class Obstacle:
 def obstacle(scenarios: Sequence[Scenario]) -> Obstacle | None:
     try:
         endpoint = find_endpoint()
-    except BadInput as error:
-        return Obstacle(error.cause[0].lower() + error.cause[1:].rstrip("."), error.next_step)
-    if endpoint.socket_path is None:
-        reason = f"the Docker daemon at {redact(endpoint.address)} may not see this machine's files"
-        return Obstacle(reason, "If it does, use --runner docker.")
-    try:
-        listing = endpoint.get(f"/images/json?filters={quote(json.dumps({'label': [KIND]}))}", _DAEMON_SECONDS)
-        if not isinstance(listing, list):
-            raise ConnectionError
-        return (
-            _without_base(endpoint, Catalog.of(listing), scenarios) or _without_gpus(endpoint, scenarios) or _unseen()
-        )
+        if endpoint.socket_path is None:
+            reason = f"the Docker daemon at {redact(endpoint.address)} may not see this machine's files"
+            return Obstacle(reason, "If it does, use --runner docker.")
+        catalog = _catalog(endpoint)
+        return _without_gpus(endpoint, scenarios) or _without_base(endpoint, catalog, scenarios) or _unseen()
+    except (BadInput, MachineTrouble) as error:
+        cause = error.cause if error.cause.startswith("Docker") else error.cause[0].lower() + error.cause[1:]
+        return Obstacle(cause.rstrip("."), error.next_step)
     except PermissionError:
         return Obstacle("you may not use the Docker daemon", "Join the `docker` group, or set up rootless Docker.")
+    except TimeoutError:
+        return Obstacle(f"the Docker daemon did not answer in {_WAKING_SECONDS} s", "Restart Docker.")
     except OSError:
         return Obstacle("no Docker daemon answers", "Install or start Docker.")
+
+
+def _pull_refusal(endpoint: Endpoint, image: str, whole: bool) -> str | None:
+    """Why the image is not there and cannot be pulled. Only a refusal that took long to get stands for a while."""
+    if _asked(endpoint, f"/images/{quote(image, safe='/:@')}/json"):
+        return None
+    if cache.index_only():
+        return "REPRO_INDEX_ONLY rules a registry out"
+    kept = cache.area("images") / f"{cache.digest(endpoint.address, image)}.unreachable"
+    with suppress(OSError):
+        if 0 <= (age := time.time() - kept.stat().st_mtime) < _REMEMBERED_SECONDS and (said := kept.read_text("utf-8")):
+            return f"{said}, {age // 60 + 1:.0f} min ago. --runner docker tries again at once"
+    from repro.runners.docker.daemon import Daemon
+    from repro.runners.docker.pulling import pull
+
+    start = time.monotonic()
+    refusal = pull(Daemon(), image, whole=whole)
+    if refusal and time.monotonic() - start >= _SLOW_SECONDS:
+        cache.write_whole(kept, refusal)
+    return refusal
+
+
+def _asked(endpoint: Endpoint, path: str) -> Any:
+    with suppress(TimeoutError):
+        return endpoint.get(path, _PROMPT_SECONDS)
+    with progress.Activity("waiting for the Docker daemon"):
+        return endpoint.get(path, _WAKING_SECONDS)
+
+
+def _catalog(endpoint: Endpoint) -> Catalog:
+    listing = _asked(endpoint, f"/images/json?filters={quote(json.dumps({'label': [KIND]}))}")
+    if not isinstance(listing, list):
+        raise ConnectionError
+    return Catalog.of(listing)
 
 
 def _without_base(endpoint: Endpoint, catalog: Catalog, scenarios: Sequence[Scenario]) -> Obstacle | None:
@@ -51,16 +91,15 @@ def _without_base(endpoint: Endpoint, catalog: Catalog, scenarios: Sequence[Scen
         return None
     for python in {scenario.python for scenario in scenarios if not scenario.image} if scenarios else {None}:
         public = public_base(python or _USUAL_PYTHON)
-        if catalog.bases(python or "3") or endpoint.get(f"/images/{quote(public, safe='/:@')}/json", _DAEMON_SECONDS):
-            continue
-        if not can_be_pulled(endpoint, public):
-            return Obstacle("Docker has no base image and cannot pull one", "`repro images bootstrap` builds it.")
+        if not catalog.bases(python or "3") and (refusal := _pull_refusal(endpoint, public, whole=bool(python))):
+            reason = f"Docker has no base image and cannot pull {public}: {refusal}"
+            return Obstacle(reason, "`repro images bootstrap` builds one without a registry.")
     return None
 
 
 def _without_gpus(endpoint: Endpoint, scenarios: Sequence[Scenario]) -> Obstacle | None:
-    wants_gpus = any(scenario.gpu_count for scenario in scenarios) and host_gpus()
-    if wants_gpus and not offers_gpus(endpoint.get("/info", _DAEMON_SECONDS) or {}):
+    wants_gpus = any(given_to(scenario, host_gpus()) for scenario in scenarios)
+    if wants_gpus and not offers_gpus(_asked(endpoint, "/info") or {}):
         return Obstacle("Docker cannot use this machine's GPUs", "Install the NVIDIA Container Toolkit.")
     return None
 
@@ -72,11 +111,8 @@ def _unseen() -> Obstacle | None:
     from repro.runners.docker.daemon import Daemon
     from repro.runners.docker.sight import sees
 
-    try:
-        if sees(Daemon()):
-            return None
-    except MachineTrouble as trouble:
-        return Obstacle("the Docker daemon does not work from here", trouble.next_step)
+    if sees(Daemon()):
+        return None
     return Obstacle(
         "the Docker daemon cannot see the cache", "Set REPRO_CACHE_DIR to a folder that it sees at that path."
     )

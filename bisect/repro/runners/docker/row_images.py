@@ -26,8 +26,12 @@ def build_row(row: Row) -> str:
 def image_of(row: Row, catalog: Catalog) -> Image | None:
     """The row's image, if it has been built from its present lock."""
     stored = row.stored()
-    tags = (layered.tag_of(stored.lock, base.id) for base in catalog.bases(row.python)) if stored else ()
+    tags = (layered.tag_of(stored.lock, base.id) for base in _bases(row, catalog)) if stored else ()
     return next(filter(None, map(catalog.tagged, tags)), None)
+
+
+def _bases(row: Row, catalog: Catalog) -> list[Image]:
+    return [*catalog.bases(row.python), *catalog.bases(row.python, emulated=row.machine)]
 
 
 class Listing(NamedTuple):

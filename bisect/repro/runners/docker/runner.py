@@ -1,13 +1,16 @@
 """The Docker runner."""
 
 import signal
+import sys
 import threading
 
+from repro.envs.lock import Target
 from repro.errors import MachineTrouble
 from repro.runners.docker.place import DockerPlace
 from repro.runners.job import Job
 from repro.runners.outcome import Machine, Outcome, Rank
 from repro.runners.pool import AgentRunner
+from repro.scenario.model import Scenario
 
 
 class DockerRunner(AgentRunner):
@@ -15,6 +18,17 @@ class DockerRunner(AgentRunner):
 
     def __init__(self) -> None:
         super().__init__(DockerPlace())
+
+    def target(self, python: str, scenario: Scenario) -> Target:
+        return self.place.bases.for_scenario(python, scenario).target
+
+    def close(self) -> None:
+        try:
+            super().close()
+        finally:
+            # Only a run that has built something has imported it.
+            if builder := sys.modules.get("repro.runners.docker.builds.builder"):
+                builder.rest()
 
     def run(self, job: Job, cancel: threading.Event) -> Outcome:
         with self.place.seated(job):

@@ -13,7 +13,7 @@ from repro.errors import ReproError
 from repro.runners.docker.catalog import Catalog, Image
 from repro.runners.docker.daemon import Daemon
 
-_TOP_FIRST = ("lock", "heavy", "base", "system")
+_TOP_FIRST = ("lock", "heavy", "builder", "base", "system")
 
 
 def mark_used(image: str, hold: holds.Hold | None = None) -> None:

@@ -1,0 +1,1 @@
+"""Runs build code in containers: sdists, commits, folders, and git and URL requirements."""
