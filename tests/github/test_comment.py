@@ -1,9 +1,9 @@
 import pytest
 
 from repro.errors import MachineTrouble
-from repro.github.api import Api, Refused
 from repro.github.comment import Thread
 from repro.github.event import Event
+from repro.github_api import Api, Refused
 from tests.github.stand_in import BOT, REPOSITORY, TOKEN, GitHub
 
 VISITOR = {"login": "visitor", "type": "User"}

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from repro.envs.cache import digest
-from repro.github.api import Api, Refused, Unanswered
 from repro.github.event import Account, Event, Payload, PullRequest
+from repro.github_api import Api, Refused, Unanswered
 
 COMMENT_LIMIT = 65_536 - 100
 """In characters, with room for the mark."""

@@ -15,9 +15,9 @@ from repro.envs import cache
 from repro.envs.lockfiles.base import Checkout
 from repro.errors import BadInput, MachineTrouble, ReproError
 from repro.github import inputs, token, workflow
-from repro.github.api import Api, Refused
 from repro.github.comment import COMMENT_LIMIT, Thread
 from repro.github.event import read_event
+from repro.github_api import Api, Refused
 from repro.journal.bump import Bump
 from repro.reports.bump import markdown
 from repro.scenario.text import read_text
@@ -25,6 +25,7 @@ from repro.scenario.values import parse_size
 
 _COMMENT_CHOICES = ("true", "false", "on-failure")
 _HARMLESS = ("passed", "preexisting")
+_COMMENT_AGAIN = "The job summary has the report. Run the job again for the comment."
 _MOST_ERROR_LINES = 12
 
 
@@ -42,11 +43,11 @@ def prepare() -> None:
             "This event would run a pull request's dependencies with the repository's secrets and cache.",
             "Run on `pull_request`, and comment from a second workflow with the input `result`.",
         )
-    checkout = Checkout.around(inputs.directory(), token.for_git(workflow.variable("GITHUB_SERVER_URL"), secret))
+    checkout = Checkout.of_job(inputs.directory(), token.for_git(workflow.variable("GITHUB_SERVER_URL"), secret))
     base = checkout.base(inputs.given("base") or read_event().base_in(checkout))
     if checkout.answer("config", "remote.origin.promisor") == "true":
         # A partial clone fetches a file when it is first read, and later steps have no token for that.
-        checkout.git("diff", "--shortstat", "--no-ext-diff", "--no-textconv", base.hash, "--")
+        checkout.answer("diff-tree", "-r", "--shortstat", base.hash, "HEAD", "--")
     if token.forget_git_credentials(checkout, Path(workflow.variable("RUNNER_TEMP"))):
         workflow.say(
             "notice",
@@ -108,7 +109,7 @@ def comment() -> None:
         raise BadInput(f"{path} is not a result of `repro bump`.", "Name the result.json of the first run.") from None
     if when == "false":
         return
-    api = Api(workflow.variable("GITHUB_API_URL"), inputs.given("token"))
+    api = Api(workflow.variable("GITHUB_API_URL"), inputs.given("token"), advice=_COMMENT_AGAIN)
     try:
         thread = Thread.of(read_event(), api, workflow.variable("GITHUB_REPOSITORY"))
         if thread is None:

@@ -66,10 +66,10 @@ def forget_git_credentials(checkout: Checkout, temporary: Path) -> bool:
         entries = checkout.answer(*edit, "--null", "--get-regexp", r"^(http\..*extraheader|remote\..*url)$") or ""
         for key, _, value in (entry.partition("\n") for entry in entries.split("\0") if entry):
             if value.lower().startswith("authorization:"):
-                checkout.git(*edit, "--unset-all", key)
+                checkout.answer(*edit, "--unset-all", key)
                 found = True
             elif value.startswith("http") and without_credentials(value) != value:
-                checkout.git(*edit, "--replace-all", key, without_credentials(value))
+                checkout.answer(*edit, "--replace-all", key, without_credentials(value))
                 found = True
     return found
 

@@ -11,8 +11,9 @@ from uv import find_uv_bin
 from repro.envs.lock import Target
 from repro.envs.lockfiles.document import Disk, Document
 from repro.envs.lockfiles.formats import Side, python_named, pythons_allowed, read_side
-from repro.envs.lockfiles.poetry_versions import alternatives
-from repro.envs.lockfiles.state import Local, Selection
+from repro.envs.lockfiles.readers.poetry_versions import alternatives
+from repro.envs.lockfiles.selection import Selection
+from repro.envs.lockfiles.state import Local
 from repro.errors import BadInput
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -76,6 +77,77 @@ def test_uv_lock_reads_as_uv_itself_exports_it(extra, tmp_path):
         assert ours.pins == read(written(tmp_path, "requirements.txt", exported), python).pins
 
 
+def test_a_pin_and_a_constraint_that_conflict_are_refused_with_both_lines(tmp_path):
+    written(tmp_path, "limits.txt", "# ours\nsix==1.15.0\n")
+    with pytest.raises(
+        BadInput, match=r"all\.txt, line 3: six==1.16.0 contradicts six==1.15.0 \(.*limits\.txt, line 2"
+    ):
+        read(written(tmp_path, "all.txt", "-c limits.txt\nzipp\nsix==1.16.0\n"))
+
+
+def test_a_uv_lock_without_hashes_is_read_offline_and_a_named_member_stands_alone(tmp_path):
+    lock = """version = 1
+requires-python = ">=3.8"
+manifest = { members = ["api", "web"] }
+package = [
+  { name = "api", version = "1", source = { editable = "api" }, dev-dependencies = { dev = [{ name = "lib" }] } },
+  { name = "web", version = "1", source = { editable = "web" } },
+  { name = "lib", version = "1.0", source = { registry = "https://index.example" }, wheels = [
+    { url = "https://index.example/lib-1.0-py3-none-any.whl" } ] },
+]"""
+    whole, web = read(written(tmp_path, "uv.lock", lock)), read(tmp_path / "uv.lock", members=("web",))
+    assert (pins(whole), whole.locals) == ({"lib==1.0"}, (Local("api"), Local("web")))
+    assert (pins(web), web.locals) == (set(), (Local("web"),))
+
+
+PDM = """[metadata]
+lock_version = "4.5.0"
+[[package]]
+name = "lib"
+version = "1.0"
+groups = ["default"]
+[[package]]
+name = "lib"
+version = "1.0"
+extras = ["fast"]
+groups = ["default"]
+[[package]]
+name = "colorama"
+version = "0.4"
+groups = ["default"]
+marker = "sys_platform == 'win32'"
+[[package]]
+name = "sphinx"
+version = "7"
+groups = ["doc"]
+[[package]]
+name = "near"
+version = "1"
+path = "./vendor/near"
+groups = ["default"]
+[[package]]
+name = "tool"
+version = "2"
+git = "https://git.example/tool"
+ref = "main"
+revision = "abc"
+groups = ["test"]
+"""
+
+
+def test_pdm_lock_gives_the_selected_groups_on_the_target(tmp_path):
+    state = read(written(tmp_path, "pdm.lock.old", PDM))
+    assert pins(state) == {"lib==1.0", "sphinx==7", "tool @ git+https://git.example/tool@abc"}
+    assert state.locals == (Local("vendor/near"),)
+    assert pins(read(tmp_path / "pdm.lock.old", groups=("doc",))) == {"lib==1.0", "sphinx==7"}
+
+
+def test_a_pdm_lock_without_groups_limits_what_the_project_requires(tmp_path):
+    written(tmp_path, "pyproject.toml", '[project]\nname = "a"\n[tool.pdm.dev-dependencies]\nqa = ["lib"]\n')
+    state = read(written(tmp_path, "pdm.lock", re.sub("groups.*", "", PDM)))
+    assert state.requirements == ("lib",) and "lib==1.0" in state.constraints
+
+
 def test_conflicting_extras_are_refused():
     with pytest.raises(BadInput, match=r"line 8: new and old conflict"):
         read(SAMPLES / "uv/uv.lock", extras=("all",))
@@ -86,16 +158,17 @@ def test_uv_tells_builds_of_one_package_apart_by_their_source(tmp_path):
 requires-python = ">=3.10"
 [[package]]
 name = "app"
+version = "1"
 source = { editable = "." }
 dependencies = [
   { name = "torch", version = "2.6.0", source = { registry = "https://index.example" }, marker = "sys_platform == 'darwin'" },
-  { name = "torch", version = "2.6.0+cpu", marker = "sys_platform != 'darwin'" },
+  { name = "torch", version = "2.6.0+cpu", source = { registry = "https://download.pytorch.org/whl/cpu" }, marker = "sys_platform != 'darwin'" },
   { name = "tool" },
 ]
 [[package]]
 name = "tool"
 version = "1"
-source = { git = "https://me:secret@git.example/tool?subdirectory=py&rev=main#0123abc" }
+source = { git = "https://me:secret@git.example/tool?subdirectory=py&rev=main#0123abc000000000000000000000000000000000" }
 [[package]]
 name = "torch"
 version = "2.6.0"
@@ -106,7 +179,10 @@ version = "2.6.0+cpu"
 source = { registry = "https://download.pytorch.org/whl/cpu" }
 """  # noqa: E501
     state = read(written(tmp_path, "uv.lock", lock))
-    assert pins(state) == {"torch==2.6.0+cpu", "tool @ git+https://git.example/tool@0123abc#subdirectory=py"}
+    assert pins(state) == {
+        "torch==2.6.0+cpu",
+        "tool @ git+https://git.example/tool@0123abc000000000000000000000000000000000#subdirectory=py",
+    }
     assert state.pins[1].index == "cpu" and state.locals == (Local("."),)
     assert "torch==2.6.0" in pins(read(tmp_path / "uv.lock", platform="aarch64-apple-darwin"))
 
@@ -214,7 +290,7 @@ def test_the_files_tell_their_python(tmp_path):
     [
         ("requirements.txt", "six==1.16.0\n\nflask=2.2\n", 3, "`flask=2.2` is not a requirement"),
         ("requirements.txt", "# top\nsix==1 \\\n  --hash=sha256:12\n", 2, "is not a hash"),
-        ("requirements.txt", "six==1\nSix==2\n", 2, "six==2 contradicts six==1"),
+        ("requirements.txt", "six==1\nSix==2\n", 2, "requirements.txt, line 1) on Python"),
         ("requirements.txt", "six\n-r requirements.txt\n", 2, "includes itself"),
         ("requirements.txt", "-r gone.txt\n", 1, "`gone.txt` is missing"),
         ("requirements.txt", "--frobnicate\n", 1, "is not an option"),
@@ -227,7 +303,7 @@ def test_the_files_tell_their_python(tmp_path):
         ("Pipfile.lock", '{\n"_meta": {},\n}', 3, "this is not JSON"),
         ("pyproject.toml", '[project]\nname = "a"\ndependencies = [\n"ok",\n"not ok",\n]\n', 5, "not a requirement"),
         ("Cargo.lock", 'version = 3\n[[package]]\nname = "a"\n', 1, "unknown"),
-        ("pdm.lock", '[metadata]\nlock_version = "4.5"\n', 1, "unknown"),
+        ("pdm.lock", '[metadata]\nlock_version = "5.0"\n', 2, "version 5.0 of pdm.lock is unknown"),
         ("package-lock.json", '{"name": "a"}', 1, "unknown"),
         ("environment.yml", "name: a\n", 1, "unknown"),
     ],

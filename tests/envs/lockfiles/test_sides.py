@@ -4,11 +4,11 @@ import pytest
 
 from repro.envs.lock import Target
 from repro.envs.lockfiles.formats import read_side
+from repro.envs.lockfiles.selection import Selection
 from repro.envs.lockfiles.sides import named_sides, sides_since
-from repro.envs.lockfiles.state import Selection
 from repro.errors import BadInput
 from tests.pull_request import open_pull_request, shallow_checkout
-from tests.repositories import Repository
+from tests.repositories import Repository, as_in_a_hook, state_of, with_every_writer
 
 OLD, NEW = {"requirements.txt": "a==1\nb==1\n"}, {"requirements.txt": "a==2\nb==1\n"}
 
@@ -89,8 +89,8 @@ def test_constraints_go_with_the_requirements_beside_them(tmp_path):
 
 
 def test_a_changed_lock_of_an_unknown_kind_is_refused_by_name(tmp_path):
-    bumped(tmp_path, {"pdm.lock": "# 1", "pyproject.toml": '[project]\nname = "a"\n'}, {"pdm.lock": "# 2"})
-    with pytest.raises(BadInput, match=r"pdm\.lock, line 1"):
+    bumped(tmp_path, {"pixi.lock": "a: 1", "pyproject.toml": '[project]\nname = "a"\n'}, {"pixi.lock": "a: 2"})
+    with pytest.raises(BadInput, match=r"pixi\.lock, line 1"):
         asked(tmp_path)
 
 
@@ -99,6 +99,15 @@ def test_an_unknown_base_is_bad_input(ref, tmp_path):
     open_pull_request(tmp_path / "origin", OLD, NEW)
     with pytest.raises(BadInput, match="ref"):
         asked(shallow_checkout(tmp_path / "origin", tmp_path / "checkout"), ref)
+
+
+def test_a_shallow_checkout_is_only_read_even_from_its_hook(tmp_path, monkeypatch):
+    open_pull_request(tmp_path / "origin", OLD, NEW)
+    user = with_every_writer(Repository(shallow_checkout(tmp_path / "origin", tmp_path / "checkout"), exists=True))
+    before = state_of(user.path)
+    as_in_a_hook(user, monkeypatch)
+    assert asked(user.path) == ["a==1 b==1", "a==2 b==1"]
+    assert state_of(user.path) == before
 
 
 def test_index_only_keeps_git_off_the_network(tmp_path, monkeypatch):
@@ -114,7 +123,7 @@ def test_a_list_in_a_folder_comes_along_and_another_project_is_named_as_not_test
     bumped(tmp_path, OLD | {"worker/requirements.txt": "c==1"}, NEW | {"worker/requirements.txt": "c==2"})
     assert asked(tmp_path) == ["a==1 b==1 c==1", "a==2 b==1 c==2"]
     commit(tmp_path, {"worker/pyproject.toml": '[project]\nname = "worker"\n'})
-    assert sides_since("main", tmp_path, Selection()).unread == ("worker/requirements.txt",)
+    assert sides_since("main", tmp_path, Selection()).unread == ("worker/pyproject.toml", "worker/requirements.txt")
 
 
 LOCKED = {"uv.lock": "version = 1\n", "pyproject.toml": '[project]\nname = "a"\ndependencies = ["b>=1"]\n'}
@@ -130,3 +139,20 @@ def test_a_lock_that_did_not_follow_its_project_is_refused(tmp_path):
     bumped(tmp_path, LOCKED, {"pyproject.toml": LOCKED["pyproject.toml"].replace(">=1", ">=2")})
     with pytest.raises(BadInput, match=r"uv\.lock did not"):
         asked(tmp_path)
+
+
+def test_a_list_that_contradicts_those_for_the_tests_is_named_as_not_tested(tmp_path):
+    files = {f"requirements/{name}.txt": "a==1\n" for name in ("tests", "dev", "docs")}
+    bumped(tmp_path, files, {"requirements/tests.txt": "a==2\n", "requirements/docs.txt": "a==3\n"})
+    assert asked(tmp_path) == ["a==1", "a==2"]
+    assert sides_since("main", tmp_path, Selection()).unread == ("requirements/docs.txt",)
+
+
+def test_a_source_that_changed_without_its_compiled_file_is_named_as_not_tested(tmp_path):
+    bumped(tmp_path, OLD | {"requirements.in": "a\n"}, {"requirements.in": "a>=2\n", "tox.ini": "[tox]\n"})
+    assert sides_since("main", tmp_path, Selection()).unread == ("requirements.in", "tox.ini")
+
+
+def test_a_module_called_setup_is_no_dependency_file(tmp_path):
+    bumped(tmp_path, OLD | {"app/setup.py": "A = 1"}, NEW | {"app/setup.py": "A = 2", "setup.cfg": "[flake8]"})
+    assert sides_since("main", tmp_path, Selection()).unread == ()

@@ -135,7 +135,7 @@ def _shown(pin: Pin | None) -> str | None:
     """A CPU build stands in for the release that the project names."""
     if pin is None:
         return None
-    return pin.url or (pin.version.removesuffix("+cpu") if pin.index else pin.version)
+    return pin.url or pin.release
 
 
 def _listed(moves: Moves, names: Changes) -> list[record.Change]:

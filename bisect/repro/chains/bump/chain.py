@@ -6,8 +6,9 @@ from repro.chains.bump.answer import Dossier, result_of
 from repro.chains.bump.culprits import Inquiry
 from repro.chains.bump.hunt import BumpHunt, changed_while_red, exceptions_only_in, never_started
 from repro.chains.bump.isolating import Isolation
-from repro.chains.bump.locks import Locks, locks_of
 from repro.chains.bump.request import BumpRequest
+from repro.chains.bump.states.indexes import using_indexes_of
+from repro.chains.bump.states.locks import Locks, locks_of
 from repro.chains.bump.suite import Suite
 from repro.engine.trials import OutOfTime, Trial, Trials
 from repro.envs.lock import Lock
@@ -24,7 +25,8 @@ def bump(request: BumpRequest, trials: Trials) -> tuple[Bump, Result]:
     """The answer, and the result that holds it, which still lacks its headline and its trials."""
     dossier = Dossier()
     try:
-        _gather(request, trials, dossier)
+        with using_indexes_of(request):
+            _gather(request, trials, dossier)
     except OutOfTime:
         dossier.out_of_time = True
     return result_of(dossier, request, trials)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from repro.envs.lockfiles.selection import Selection
 from repro.envs.lockfiles.sides import Sides
-from repro.envs.lockfiles.state import Selection
 from repro.scenario.model import Scenario
 
 

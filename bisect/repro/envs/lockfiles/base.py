@@ -1,18 +1,20 @@
 """The commit that a branch started from, fetched if a shallow checkout lacks it, and its files."""
 
-import os
 import re
-import subprocess
+import shutil
+import tempfile
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from repro import progress
-from repro.envs.cache import index_only
 from repro.envs.lockfiles.document import LIMIT_MB, Document
 from repro.errors import BadInput, MachineTrouble
+from repro.git.calls import Git, GitFailed
+from repro.git.clones import Clone, changed_since, lend_history
+from repro.offline import index_only
 from repro.scenario.text import decode
-from repro.secrets import redact
 
 _DEPTHS = (50, 500, 5000)
 _NOT_ON_REMOTE = re.compile(r"couldn't find remote ref|not our ref|invalid refspec|unadvertised object", re.I)
@@ -21,32 +23,31 @@ _NOT_ON_REMOTE = re.compile(r"couldn't find remote ref|not our ref|invalid refsp
 @dataclass(frozen=True)
 class Checkout:
     root: Path
-    variables: Mapping[str, str]
-    """Added to git's environment."""
+    git: Git
+    """What it fetches is kept for as long as this object, and the user's repository is only read."""
+    clone: Clone
 
     @classmethod
-    def around(cls, directory: Path, variables: Mapping[str, str] | None = None) -> "Checkout":
-        found = cls(directory, {}).git("rev-parse", "--show-toplevel")
-        if found.returncode:
-            raise BadInput(
-                f"git finds no repository at {directory}: {_complaint(found)}",
-                "Run in the project's checkout, or name the two files with --before and --after.",
-            )
-        return cls(Path(os.fsdecode(found.stdout).rstrip("\n")), variables or {})
+    def around(cls, directory: Path) -> "Checkout":
+        clone, root = _clone_at(directory)
+        folder = tempfile.mkdtemp(prefix="repro-git-")
+        checkout = cls(root, clone.stand_in(Path(folder)), clone)
+        weakref.finalize(checkout, shutil.rmtree, folder, ignore_errors=True)
+        return checkout
 
-    def git(self, *words: str, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        variables = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C", **self.variables}
-        try:
-            return subprocess.run(["git", "-C", self.root, *words], input=stdin, capture_output=True, env=variables)
-        except FileNotFoundError:
-            raise MachineTrouble("git is not installed.", "Install it, or use --before and --after.") from None
+    @classmethod
+    def of_job(cls, directory: Path, variables: Mapping[str, str]) -> "Checkout":
+        """A workflow's own checkout. Fetches go into it, since the steps that need them have no token."""
+        clone, root = _clone_at(directory)
+        return cls(root, Git(root, variables), clone)
 
     def answer(self, *words: str) -> str | None:
-        done = self.git(*words)
-        return None if done.returncode else os.fsdecode(done.stdout).rstrip("\n")
+        return self.git.answer(*words)
 
     def commit(self, ref: str) -> str | None:
-        return self.answer("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        question = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        # Only the repository itself knows its reflogs, its current branch and ORIG_HEAD.
+        return self.clone.git.answer(*question) or self.answer(*question)
 
     def parents(self) -> list[str]:
         """HEAD's parents, read from the commit itself, because a shallow checkout says that it has none."""
@@ -73,9 +74,7 @@ class Checkout:
 
     def changed_since(self, commit: str) -> set[Path]:
         """Files that differ in the working tree, and those that are new and not ignored."""
-        changed = self.answer("diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", commit, "--") or ""
-        untracked = self.answer("ls-files", "--others", "--exclude-standard", "-z") or ""
-        return {self.root / name for name in f"{changed}\0{untracked}".split("\0") if name}
+        return {self.root / name for name in changed_since(self.git, commit)}
 
     def _is_shallow(self) -> bool:
         return self.answer("rev-parse", "--is-shallow-repository") == "true"
@@ -91,7 +90,7 @@ class Checkout:
             if not branch or remote not in (self.answer("remote") or "").split():
                 remote, branch = "origin", ref
             depth = ["--depth=1"] if self._is_shallow() else []
-            found = self.commit("FETCH_HEAD") if self._fetch(remote, depth, [branch]) else None
+            found = self.answer("rev-parse", "FETCH_HEAD^{commit}") if self._fetch(remote, depth, [branch]) else None
         if found is None:
             raise unknown
         return found
@@ -103,22 +102,25 @@ class Checkout:
                 return
 
     def _fetch(self, remote: str, options: list[str], refs: list[str]) -> bool:
-        url = self.answer("remote", "get-url", remote)
-        if url is None:
+        url = self.answer("ls-remote", "--get-url", remote)
+        if url is None or url == remote:
             return False
         if index_only() and not (url.startswith("file:") or (self.root / url).is_dir()):
             raise BadInput(
                 f"The base is not in this checkout, and REPRO_INDEX_ONLY forbids fetching it from {remote}.",
                 "Fetch it first, for example with `git fetch --unshallow`.",
             )
-        with progress.Activity(f"fetching the base from {remote}"):
-            done = self.git("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "--", remote, *refs)
-        if done.returncode and not _NOT_ON_REMOTE.search(done.stderr.decode(errors="replace")):
+        try:
+            with progress.Activity(f"fetching the base from {remote}"):
+                self.git.text("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "--", remote, *refs)
+        except GitFailed as error:
+            if _NOT_ON_REMOTE.search(error.output):
+                return False
             raise MachineTrouble(
-                f"Cannot fetch the base from {remote}: {_complaint(done)}",
+                f"Cannot fetch the base from {remote}: {error.output.splitlines()[0]}",
                 "Try again, or check out with the history (`fetch-depth: 0` in a workflow).",
-            )
-        return done.returncode == 0
+            ) from None
+        return True
 
 
 @dataclass(frozen=True)
@@ -132,14 +134,21 @@ class Commit:
         if not path.is_relative_to(self.checkout.root) or "\n" in str(path):
             return None
         inside = path.relative_to(self.checkout.root).as_posix()
-        request = os.fsencode(f"{self.hash}:{inside}\n")
-        header, _, data = self.checkout.git("cat-file", "--batch", "--follow-symlinks", stdin=request).stdout.partition(
-            b"\n"
-        )
+        found = self.checkout.git.data("cat-file", "--batch", "--follow-symlinks", stdin=f"{self.hash}:{inside}\n")
+        header, _, data = found.partition(b"\n")
         if not re.fullmatch(rb"[0-9a-f]+ blob \d+", header):
             return None
         name = f"{inside} at {self.hash[:9]}"
         return Document(self, path, name, decode(data[:-1], name, LIMIT_MB))
+
+    def copy_to(self, folder: Path, only: Path | None = None) -> None:
+        """Writes out its files, or the one named. With all of them go the tags, from which builds take a version."""
+        with tempfile.TemporaryDirectory(prefix="repro-git-") as scratch:
+            git = self.checkout.git.with_variables(GIT_INDEX_FILE=f"{scratch}/index")
+            git.text("read-tree", self.hash)
+            git.answer("checkout-index", f"--prefix={folder}/", *(("--", str(only)) if only else ("--all",)))
+        if only is None:
+            lend_history(self.checkout.root, folder)
 
     def files_in(self, folder: Path) -> list[Path]:
         if not folder.is_relative_to(self.checkout.root):
@@ -149,5 +158,15 @@ class Commit:
         return sorted(folder / name for name in names.split("\0") if name)
 
 
-def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:
-    return redact(done.stderr.decode(errors="replace").strip().partition("\n")[0])
+def _clone_at(directory: Path) -> tuple[Clone, Path]:
+    try:
+        clone = Clone.at(directory)
+        if clone.working_folder:
+            return clone, clone.working_folder
+        why = "it has no working files"
+    except GitFailed as error:
+        why = error.output.splitlines()[0]
+    raise BadInput(
+        f"git finds no repository at {directory}: {why}",
+        "Run in the project's checkout, or name the two files with --before and --after.",
+    )

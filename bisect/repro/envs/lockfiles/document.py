@@ -24,6 +24,11 @@ class Table(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, alias_generator=lambda name: name.replace("_", "-"))
 
 
+def dashed(value: Any) -> Any:
+    """For a table whose keys have underscores."""
+    return {str(key).replace("_", "-"): entry for key, entry in value.items()} if isinstance(value, dict) else value
+
+
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
@@ -119,8 +124,11 @@ class Place:
         cause = redact(cause[: _LONGEST_CAUSE * 8])
         if len(cause) > _LONGEST_CAUSE:
             cause = f"{cause[: _LONGEST_CAUSE - 60]} ... {cause[-55:]}"
+        return BadInput(f"{self}: {cause}.", next_step)
+
+    def __str__(self) -> str:
         line = self.number or _line_of(self.document.text.split("\n"), self.keys)
-        return BadInput(f"{self.document.name}, line {line}: {cause}.", next_step)
+        return f"{self.document.name}, line {line}"
 
 
 def _present(data: Any, keys: Iterable[str | int]) -> list[str | int]:

@@ -1,37 +1,37 @@
 """Tells the kinds of dependency file apart, and reads a side's files into one state."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from packaging.specifiers import SpecifierSet
 
 from repro.envs.lock import Target
-from repro.envs.lockfiles import pipfile, poetry, pylock, pyproject, requirements, uv
 from repro.envs.lockfiles.document import Document, Place
-from repro.envs.lockfiles.poetry_versions import alternatives
-from repro.envs.lockfiles.state import Reading, Selection, State
+from repro.envs.lockfiles.readers import pdm, pipfile, poetry, pylock, pyproject, requirements, uv
+from repro.envs.lockfiles.readers.poetry_versions import alternatives
+from repro.envs.lockfiles.selection import Selection
+from repro.envs.lockfiles.state import Local, Reading, State
 
-Format = Literal["uv", "poetry", "pylock", "pipenv", "pyproject", "requirements", "constraints"]
+Format = Literal["uv", "poetry", "pdm", "pylock", "pipenv", "pyproject", "setup", "requirements", "constraints"]
+LOCKS: tuple[Format, ...] = ("uv", "poetry", "pdm", "pylock", "pipenv")
 
 _NAMES: dict[str, Format] = {
     r"uv\.lock": "uv",
     r"poetry\.lock": "poetry",
+    r"pdm\.lock": "pdm",
+    r"setup\.(py|cfg)": "setup",
     r"pylock(\.[^.]+)?\.toml": "pylock",
     r"Pipfile\.lock": "pipenv",
     r"pyproject\.toml": "pyproject",
 }
 _READ = (
-    "repro reads requirements and constraints files, uv.lock, poetry.lock, pylock.toml, Pipfile.lock and pyproject.toml"
+    "repro reads requirements and constraints files, uv.lock, poetry.lock, pdm.lock, pylock.toml, Pipfile.lock, "
+    "pyproject.toml, setup.py and setup.cfg."
 )
-_EXPORTS = {
-    "pdm.lock": "pdm export -f pylock",
-    "Pipfile": "pipenv lock",
-    "setup.py": "uv pip compile setup.py",
-    "setup.cfg": "uv pip compile setup.cfg",
-}
+_SETUP = re.compile(r"^\s*(?:from|import) +(?:setuptools|distutils)\b|^\[options[\].]", re.M)
 _TOML = re.compile(r'^(?:\[\[?[\w."-]+\]\]?[ \t]*$|[\w-]+ = ["\d\[{])', re.M)
 
 
@@ -44,6 +44,11 @@ class Side:
     """Where the project's installer would be run."""
     groups: frozenset[str] = frozenset()
     """The groups that requirements files stand for by their names, taken or not."""
+    with_project: bool = False
+    """Whether the project is installed beside these files, which do not describe it."""
+
+    def without(self, paths: Collection[Path]) -> "Side":
+        return replace(self, documents=tuple(each for each in self.documents if each.path not in paths))
 
 
 def format_by_name(name: str) -> Format | None:
@@ -52,23 +57,40 @@ def format_by_name(name: str) -> Format | None:
 
 def format_of(document: Document) -> Format:
     """By its name, or by its content, since saved copies have names like `uv.lock.old`."""
-    name, text = document.path.name, document.text
+    name = document.path.name
     if known := format_by_name(name):
         return known
-    if name not in _EXPORTS and not name.endswith((".yml", ".yaml")):
-        if text.lstrip().startswith("{"):
-            if "_meta" in document.json:
-                return "pipenv"
-        elif name.endswith((".txt", ".in")) or not _TOML.search(text):
-            return "constraints" if "constraint" in name.lower() else "requirements"
-        elif known := _toml_format(document):
-            return known
     if name == "Pipfile":
         raise document.line(1).malformed(
             "a Pipfile is read through its lock", "Update Pipfile.lock with `pipenv lock`."
         )
-    export = f" `{_EXPORTS[name]}` writes one." if name in _EXPORTS else ""
-    raise document.line(1).malformed("this kind of dependency file is unknown", f"{_READ}.{export}")
+    if not name.endswith((".yml", ".yaml", "pixi.lock")) and (known := _format_by_content(document)):
+        return known
+    raise document.line(1).malformed("this kind of dependency file is unknown", _READ)
+
+
+def usual_name(document: Document) -> str | None:
+    """The name under which a build reads this file, if it reads such files."""
+    kind = format_of(document)
+    if kind == "setup":
+        return "setup.cfg" if ".cfg" in document.path.name or "\n[options" in document.text else "setup.py"
+    return "pyproject.toml" if kind == "pyproject" else None
+
+
+def describes_a_build(document: Document) -> bool:
+    """A module may be called setup.py too, and a setup.cfg may hold only a linter's settings."""
+    return _SETUP.search(document.text) is not None
+
+
+def _format_by_content(document: Document) -> Format | None:
+    name, text = document.path.name, document.text
+    if text.lstrip().startswith("{"):
+        return "pipenv" if "_meta" in document.json else None
+    if describes_a_build(document):
+        return "setup"
+    if name.endswith((".txt", ".in")) or not _TOML.search(text):
+        return "constraints" if "constraint" in name.lower() else "requirements"
+    return _toml_format(document)
 
 
 def _toml_format(document: Document) -> Format | None:
@@ -77,6 +99,8 @@ def _toml_format(document: Document) -> Format | None:
         return "pylock"
     if isinstance(keys.get("metadata"), dict) and "content-hash" in keys["metadata"]:
         return "poetry"
+    if isinstance(keys.get("metadata"), dict) and "lock_version" in keys["metadata"]:
+        return "pdm"
     if "version" in keys and "requires-python" in keys:
         return "uv"
     return "pyproject" if keys.keys() & {"project", "tool", "dependency-groups"} else None
@@ -84,13 +108,17 @@ def _toml_format(document: Document) -> Format | None:
 
 def read_side(side: Side, target: Target, selection: Selection) -> State:
     reading = Reading(target, selection, groups=set(side.groups))
-    readers = {"uv": uv, "poetry": poetry, "pylock": pylock, "pipenv": pipfile, "pyproject": pyproject}
+    readers = {"uv": uv, "poetry": poetry, "pdm": pdm, "pylock": pylock, "pipenv": pipfile, "pyproject": pyproject}
     for document in side.documents:
         kind = format_of(document)
         if kind in readers:
             readers[kind].read(document, reading)
+        elif kind == "setup":
+            reading.local(".", None, declared=False)
         else:
             requirements.read(document, reading, side.directory, constraints=kind == "constraints")
+    if side.with_project and all(local.path != "." for local in reading.locals):
+        reading.locals.append(Local(".", None, declared=False, is_source=True, optional=True))
     return reading.state()
 
 
@@ -103,11 +131,13 @@ def pythons_allowed(side: Side) -> list[tuple[Sequence[SpecifierSet], Place]]:
             limits.append((document.toml.get("requires-python"), document.at("requires-python")))
         elif kind == "poetry" and isinstance(metadata := document.toml.get("metadata"), dict):
             limits.append((metadata.get("python-versions"), document.at("metadata", "python-versions")))
-        elif kind == "pyproject":
-            project = pyproject.parse(document)
-            limits.append((project.project.requires_python, document.at("requires-python")))
+        elif (
+            source := document if kind == "pyproject" else document.beside("pyproject.toml") if kind == "pdm" else None
+        ):
+            project = pyproject.parse(source)
+            limits.append((project.project.requires_python, source.at("requires-python")))
             for entry in project.tool.poetry.dependencies.get("python", []):
-                limits.append((entry.version, document.at("dependencies", "python")))
+                limits.append((entry.version, source.at("dependencies", "python")))
     return [(alternatives(str(text), place), place) for text, place in limits if text]
 
 

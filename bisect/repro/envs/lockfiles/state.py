@@ -13,32 +13,35 @@ from packaging.version import Version
 
 from repro.envs.lock import Pin, Target
 from repro.envs.lockfiles.document import Place
+from repro.envs.lockfiles.selection import Selection as Selection
+from repro.envs.lockfiles.selection import normalised
 from repro.envs.metadata import marker_values
+from repro.errors import BadInput
 
-FOR_TESTS = frozenset({"dev", "develop", "development", "test", "tests", "testing"})
 _PYTORCH = re.compile(r"https://download(?:-r2)?\.pytorch\.org/whl/((?:nightly/|test/)?[a-z]+[\d.]*)(?:/|$)")
 _PYPI = ("pypi.org", "pypi.python.org")
 # `git@` names an account and `${NAME}` a variable, and neither is a credential.
 _CREDENTIALS = re.compile(r"(?<=://)(?!git@)(?![^/\s@]*\$\{)[^/\s@]+@")
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The groups and extras that the user named. With neither, those that a test suite usually needs are taken."""
-
-    groups: tuple[str, ...] = ()
-    extras: tuple[str, ...] = ()
+class Contradiction(BadInput):
+    """Two lines pin one package to different versions."""
 
 
 @dataclass(frozen=True)
 class Local:
-    """A folder or an archive to install. Both sides of a bump take it from the new source."""
+    """A folder or an archive to install."""
 
     path: str
     """Relative to the project's directory, unless it is absolute."""
-    extras: tuple[str, ...] = ()
+    extras: tuple[str, ...] | None = ()
+    """None for those of the selection, which are known once it is built."""
     declared: bool = True
     """Whether the state already holds its requirements. If not, only building it tells them."""
+    is_source: bool = field(default=False, compare=False)
+    """Whether it is the project or a member of its workspace. Both states take those from the new source."""
+    optional: bool = field(default=False, compare=False)
+    """Whether the state is worth testing even if this does not build."""
 
 
 @dataclass(frozen=True)
@@ -77,16 +80,21 @@ class Reading:
     pytorch_index: str | None = None
     groups: set[str] = field(default_factory=set)
     extras: set[str] = field(default_factory=set)
+    members: set[str] = field(default_factory=lambda: {"."})
+    """The folders of the project and of its workspace's members."""
+    exact: dict[str, tuple[Version, Place]] = field(default_factory=dict)
+    """The first line that pins each package, as a requirement or as a constraint."""
+    places: dict[str, Place] = field(default_factory=dict)
 
     def choose_groups(self, defined: Iterable[str], defaults: Iterable[str] = ()) -> frozenset[str]:
         known = normalised(defined)
         self.groups |= known
-        return _chosen(known, self.selection.groups, normalised(defaults) | FOR_TESTS)
+        return self.selection.of_groups(known, defaults)
 
-    def choose_extras(self, defined: Iterable[str]) -> frozenset[str]:
+    def choose_extras(self, defined: Iterable[str], defaults: Iterable[str] = ()) -> frozenset[str]:
         known = normalised(defined)
         self.extras |= known
-        return _chosen(known, self.selection.extras, FOR_TESTS)
+        return self.selection.of_extras(known, defaults)
 
     def holds(self, marker: Marker | str | None, place: Place, extras: Iterable[str] = ()) -> bool:
         if not marker:
@@ -112,15 +120,22 @@ class Reading:
 
     def require(self, requirement: Requirement, place: Place, hashes: Iterable[str] = ()) -> None:
         """Takes a requirement whose marker holds."""
-        exact = [part.version for part in requirement.specifier if part.operator == "==" and "*" not in part.version]
+        exact = self._exact(requirement, place)
         if requirement.url:
             self.reference(requirement.name, requirement.url, place)
         elif exact:
-            self.pin(requirement.name, exact[0], place, hashes)
+            self.pin(requirement.name, exact, place, hashes)
         self.requirements.append(without_marker(requirement))
 
-    def local(self, path: str, extras: Iterable[str] = (), declared: bool = True) -> None:
-        self.locals.append(Local(normpath(path), tuple(sorted(extras)), declared))
+    def constrain(self, requirement: Requirement, place: Place) -> None:
+        requirement.extras = set()
+        self._exact(requirement, place)
+        self.constraints.append(without_marker(requirement))
+
+    def local(self, path: str, extras: Iterable[str] | None = (), declared: bool = True) -> None:
+        path, wanted = normpath(path), None if extras is None else tuple(sorted(extras))
+        is_source = path in self.members
+        self.locals.append(Local(path, wanted, declared, is_source, optional=is_source and declared))
 
     def index(self, url: str) -> str | None:
         """Notes an index, and returns its part if it is PyTorch's."""
@@ -149,8 +164,26 @@ class Reading:
             frozenset(self.extras),
         )
 
+    def _exact(self, requirement: Requirement, place: Place) -> str | None:
+        """The version that it pins. The build, such as `+cpu`, may differ between two lines."""
+        name = canonicalize_name(requirement.name)
+        for text in (
+            part.version for part in requirement.specifier if part.operator == "==" and "*" not in part.version
+        ):
+            known, at = self.exact.setdefault(name, (Version(text), place))
+            if Version(known.public) != Version(Version(text).public):
+                raise self._contradiction(f"{name}=={text}", place, f"{name}=={known}", at)
+            return text
+        return None
+
+    def _contradiction(self, new: str, place: Place, known: str, at: Place) -> Contradiction:
+        refusal = place.malformed(f"{new} contradicts {known} ({at}) on Python {self.target.minor}")
+        return Contradiction(
+            refusal.cause, "Remove one. If they are alternatives, choose between them with --file, --group or --extra."
+        )
+
     def _add(self, pin: Pin, place: Place) -> None:
-        known = self.pins.setdefault(pin.name, pin)
+        known, at = self.pins.setdefault(pin.name, pin), self.places.setdefault(pin.name, place)
         if known is pin or (pin.url is None and known.url is not None):
             return
         if known.url is None and (pin.url is not None or pin.version.startswith(f"{known.version}+")):
@@ -158,14 +191,7 @@ class Reading:
         elif known.url == pin.url and (pin.url or Version(known.version) == Version(pin.version)):
             self.pins[pin.name] = replace(known, hashes=tuple(sorted({*known.hashes, *pin.hashes})))
         elif not known.version.startswith(f"{pin.version}+") or pin.url:
-            raise place.malformed(
-                f"{pin} contradicts {known} on Python {self.target.minor}",
-                "If they are alternatives, choose between them with --file, --group or --extra.",
-            )
-
-
-def normalised(names: Iterable[str]) -> frozenset[str]:
-    return frozenset(canonicalize_name(name) for name in names)
+            raise self._contradiction(str(pin), place, str(known), at)
 
 
 def without_credentials(url: str) -> str:
@@ -202,7 +228,3 @@ def _package_name(name: str, place: Place) -> str:
         return canonicalize_name(name, validate=True)
     except ValueError:
         raise place.malformed(f"`{name}` is not a package's name") from None
-
-
-def _chosen(known: frozenset[str], named: tuple[str, ...], defaults: frozenset[str]) -> frozenset[str]:
-    return known if "all" in named and "all" not in known else known & (normalised(named) if named else defaults)

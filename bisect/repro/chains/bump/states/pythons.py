@@ -7,13 +7,11 @@ from repro.chains.bump.request import BumpRequest
 from repro.engine.trials import Trials
 from repro.envs import index, interpreters
 from repro.envs.lock import Target
+from repro.envs.lockfiles.folders import ANY_TARGET
 from repro.envs.lockfiles.formats import python_named, pythons_allowed, read_side
 from repro.envs.releases import MINORS
 from repro.errors import BadInput
 from repro.scenario.model import Scenario
-
-# Markers need some Python before one is chosen. Few pins depend on which.
-_ANY_PYTHON = "3.11.99"
 
 
 def python_of(scenario: Scenario, request: BumpRequest, trials: Trials) -> str:
@@ -32,7 +30,7 @@ def python_of(scenario: Scenario, request: BumpRequest, trials: Trials) -> str:
         if error := obstacle(named):
             raise error
         return named
-    target = Target(_ANY_PYTHON, interpreters.host_platform())
+    target = Target(ANY_TARGET.python, interpreters.host_platform())
     pins = {pin for side in sides for pin in read_side(side, target, request.selection).pins if not pin.url}
     trials.together(partial(index.releases, name) for name in {pin.name for pin in pins})
     suited = python_for(scenario.model_copy(update={"packages": (*scenario.packages, *map(str, pins))}))

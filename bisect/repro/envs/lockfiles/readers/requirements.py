@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import parse_qs, unquote
 
-from repro.envs.lockfiles import pyproject
 from repro.envs.lockfiles.document import Document, Place
-from repro.envs.lockfiles.state import Reading, parse_requirement, without_credentials, without_marker
+from repro.envs.lockfiles.readers import pyproject
+from repro.envs.lockfiles.state import Reading, parse_requirement, without_credentials
 
 _COMMENT = re.compile(r"(?:^|\s)#")
 _INVISIBLE = re.compile(r"\x1b\[[\d;]{0,20}m|\u200b")
@@ -34,20 +34,19 @@ def read(document: Document, reading: Reading, directory: Path, constraints: boo
     _Reader(reading, directory).read(document, constraints, ())
 
 
-def included_by(document: Document) -> set[Path]:
-    """The files that this one includes, however indirectly."""
-    found: set[Path] = set()
+def with_included(document: Document) -> list[Document]:
+    """This file, and those that it includes, however indirectly."""
+    found = {document.path: document}
     waiting = [document]
     while waiting:
         current = waiting.pop()
-        for _, text in _lines(current):
+        for _, text in lines(current):
             option = _OPTION.fullmatch(text)
             if option and _SHORT.get(option[1], option[1]) in ("--requirement", "--constraint"):
                 path = _included_path(current, option[2])
                 if path not in found and (included := current.tree.open(path)):
-                    waiting.append(included)
-                found.add(path)
-    return found
+                    waiting.append(found.setdefault(path, included))
+    return list(found.values())
 
 
 def _included_path(document: Document, value: str) -> Path:
@@ -58,7 +57,7 @@ def _expanded(text: str) -> str:
     return _VARIABLE.sub(lambda match: os.environ.get(match[1], match[0]), text)
 
 
-def _lines(document: Document) -> Iterator[tuple[Place, str]]:
+def lines(document: Document) -> Iterator[tuple[Place, str]]:
     """Each logical line at the place where it starts, with continuations joined and the comment removed."""
     parts: list[str] = []
     start = 1
@@ -81,7 +80,7 @@ class _Reader:
         self.done: set[tuple[Path, bool]] = set()
 
     def read(self, document: Document, constraints: bool, above: tuple[Path, ...]) -> None:
-        for count, (place, text) in enumerate(_lines(document)):
+        for count, (place, text) in enumerate(lines(document)):
             if count == _MOST_ENTRIES:
                 raise place.malformed(
                     f"the file has over {_MOST_ENTRIES:,} entries", "Check that it is the right file."
@@ -139,8 +138,7 @@ class _Reader:
         if not self.reading.holds(requirement.marker, place):
             return
         if constraints:
-            requirement.extras = set()
-            self.reading.constraints.append(without_marker(requirement))
+            self.reading.constrain(requirement, place)
         else:
             self.reading.require(requirement, place, hashes)
 

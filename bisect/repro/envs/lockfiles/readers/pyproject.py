@@ -10,8 +10,9 @@ from packaging.utils import canonicalize_name
 from pydantic import BeforeValidator, Field
 
 from repro.envs.lockfiles.document import Document, Place, Table, Tree
-from repro.envs.lockfiles.poetry_versions import allows, alternatives
-from repro.envs.lockfiles.state import Reading, normalised, parse_requirement, vcs_url, without_marker
+from repro.envs.lockfiles.readers.poetry_versions import allows, alternatives
+from repro.envs.lockfiles.selection import normalised
+from repro.envs.lockfiles.state import Reading, parse_requirement, vcs_url, without_marker
 
 
 class Dependency(Table):
@@ -86,7 +87,14 @@ class Uv(Table):
     index: list[Index] = []
 
 
+class Pdm(Table):
+    distribution: bool = True
+    dev_dependencies: dict[str, list[str]] = {}
+    source: list[Index] = []
+
+
 class Tools(Table):
+    pdm: Pdm = Field(default_factory=Pdm)
     poetry: Poetry = Field(default_factory=Poetry)
     uv: Uv = Field(default_factory=Uv)
 
@@ -123,19 +131,19 @@ class Pyproject(Table):
     def is_package(self) -> bool:
         if self.tool.uv.package is not None:
             return self.tool.uv.package
-        return self.tool.poetry.package_mode and self.build_system is not None
+        return self.tool.poetry.package_mode and self.tool.pdm.distribution and self.build_system is not None
 
     @property
     def groups(self) -> frozenset[str]:
         legacy = ["dev"] if self.tool.uv.dev_dependencies or self.tool.poetry.dev_dependencies else []
-        return normalised([*self.dependency_groups, *self.tool.poetry.group, *legacy])
+        return normalised([*self.dependency_groups, *self.tool.poetry.group, *self.tool.pdm.dev_dependencies, *legacy])
 
     @property
     def default_groups(self) -> frozenset[str]:
         if self.tool.uv.default_groups == "all":
             return self.groups
         poetry = (name for name, group in self.tool.poetry.group.items() if not group.optional)
-        return normalised([*self.tool.uv.default_groups, *poetry])
+        return normalised([*self.tool.uv.default_groups, *poetry, *self.tool.pdm.dev_dependencies])
 
     @property
     def extras(self) -> frozenset[str]:
@@ -151,9 +159,8 @@ def read(document: Document, reading: Reading) -> None:
     extras = reading.choose_extras(project.extras)
     groups = reading.choose_groups(project.groups, project.default_groups)
     if not project.declares_requirements and (project.build_system is not None or document.beside("setup.py")):
-        reading.extras |= normalised(reading.selection.extras)
-        reading.local(".", extras or reading.selection.extras, declared=False)
-    elif project.is_package:
+        reading.local(".", None, declared=False)
+    elif project.is_package or document.beside("setup.py"):
         reading.local(".")
     _Reader(document, document.path.parent, reading, set()).read(extras, groups)
     uv = project.tool.uv
@@ -165,7 +172,7 @@ def read(document: Document, reading: Reading) -> None:
             requirement = parse_requirement(text, document.at("uv", text))
             if reading.holds(requirement.marker, document.at("uv", text)):
                 taken.append(without_marker(requirement))
-    for index in (*uv.index, *project.tool.poetry.source):
+    for index in (*uv.index, *project.tool.poetry.source, *project.tool.pdm.source):
         if index.url:
             reading.index(index.url)
 
@@ -217,6 +224,8 @@ def _standard_texts(
     texts = [*project.project.dependencies, *(project.tool.uv.dev_dependencies if "dev" in groups else ())]
     for extra, requirements in project.project.optional_dependencies.items():
         texts += requirements if canonicalize_name(extra) in extras else ()
+    for group, requirements in project.tool.pdm.dev_dependencies.items():
+        texts += [text for text in requirements if canonicalize_name(group) in groups and not text.startswith("-e")]
     tables: dict[str, list[str | Include]] = {
         canonicalize_name(name): entries for name, entries in project.dependency_groups.items()
     }
@@ -252,6 +261,7 @@ class _Reader:
             elif source and (source.path or source.workspace):
                 folder = self.document.path.parent / (source.path or self._member(requirement.name, place))
                 path = os.path.relpath(folder, self.directory)
+                self.reading.members |= {path} if source.workspace else set()
                 read_local(self.document.tree, self.directory, path, requirement.extras, self.reading, self.seen)
             else:
                 requirement.url = (source and source.reference) or requirement.url

@@ -3,7 +3,8 @@
 from pydantic import RootModel
 
 from repro.envs.lockfiles.document import Document, Table
-from repro.envs.lockfiles.state import Reading, normalised, vcs_url, with_subdirectory
+from repro.envs.lockfiles.selection import normalised
+from repro.envs.lockfiles.state import Reading, vcs_url, with_subdirectory
 
 
 class Source(Table):

@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 from packaging.utils import canonicalize_name
 from pydantic import BeforeValidator
 
-from repro.envs.lockfiles import pyproject
-from repro.envs.lockfiles.document import Document, Table
-from repro.envs.lockfiles.poetry_versions import allows
-from repro.envs.lockfiles.state import Reading, normalised, vcs_url, with_subdirectory
+from repro.envs.lockfiles.document import Document, Table, dashed
+from repro.envs.lockfiles.readers import pyproject
+from repro.envs.lockfiles.readers.poetry_versions import allows
+from repro.envs.lockfiles.selection import normalised
+from repro.envs.lockfiles.state import Reading, vcs_url, with_subdirectory
 
 
 class File(Table):
     hash: str = ""
-
-
-def _dashed(value: Any) -> Any:
-    return {str(key).replace("_", "-"): entry for key, entry in value.items()} if isinstance(value, dict) else value
 
 
 class Source(Table):
@@ -38,7 +35,7 @@ class Package(Table):
     markers: str | dict[str, str] = ""
     category: str = "main"
     files: list[File] = []
-    source: Annotated[Source | None, BeforeValidator(_dashed)] = None
+    source: Annotated[Source | None, BeforeValidator(dashed)] = None
     dependencies: pyproject.Dependencies = {}
     extras: dict[str, list[str]] = {}
 

@@ -1,0 +1,229 @@
+"""Turns both states of a bump into exact locks for a scenario."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from repro import progress
+from repro.chains.bump.request import BumpRequest
+from repro.chains.bump.states.commands import understood
+from repro.chains.bump.states.pythons import python_of
+from repro.chains.bump.states.resolving import completed, own_lock
+from repro.chains.bump.states.sources import Builds, Installed
+from repro.chains.bump.states.testing import runners_in, tools_for
+from repro.engine.trials import Trials
+from repro.envs import torch_builds
+from repro.envs.gpus import Device, device_for
+from repro.envs.lock import Lock, Target
+from repro.envs.lockfiles import inventory
+from repro.envs.lockfiles.folders import ANY_TARGET
+from repro.envs.lockfiles.formats import Side, read_side
+from repro.envs.lockfiles.selection import EVERY, Selection, normalised
+from repro.envs.lockfiles.state import Local, State
+from repro.errors import BadInput, Untestable, nearest_choice
+from repro.scenario.model import Scenario, requirement_name
+from repro.scenario.overrides import with_requirements
+from repro.stages.anchoring import requirements_beside
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """One side, read and built, and not yet resolved."""
+
+    state: State
+    installed: tuple[Installed, ...]
+    unbuilt: tuple[tuple[str, str], ...]
+    """The path of the project or of a member that does not build, and why."""
+
+    @property
+    def extras(self) -> frozenset[str]:
+        return self.state.extras.union(*(each.extras for each in self.installed))
+
+    def needed(self, target: Target, selection: Selection) -> list[str]:
+        return [str(each) for one in self.installed for each in one.requirements(target, selection)]
+
+
+@dataclass(frozen=True)
+class Locker:
+    """Makes the lock of any side, in one way for all."""
+
+    scenario: Scenario
+    request: BumpRequest
+    target: Target
+    device: Device
+
+    def setting(self, side: Side) -> Setting:
+        """Raises Untestable."""
+        state = read_side(side, self.target, self.request.selection)
+        installed, unbuilt = [], []
+        builds = Builds(self.request, self.target)
+        with builds.copies:
+            for local in (*state.locals, *self._project_unless_in(state)):
+                try:
+                    installed.append(builds.install(local, side))
+                except Untestable as obstacle:
+                    if not local.optional:
+                        raise
+                    unbuilt.append((local.path, obstacle.cause))
+        return Setting(state, tuple(installed), tuple(unbuilt))
+
+    def lock(self, setting: Setting, new: Setting) -> Lock:
+        """Raises Untestable."""
+        built = [*(each.pin for each in new.installed if each.local.is_source), *(one.pin for one in setting.installed)]
+        needed, forced = setting.needed(self.target, self.request.selection), self.request.forced
+        lock = own_lock(setting.state, self.target, built, needed, forced).with_pins(*built)
+        beside, command = requirements_beside(self.scenario, None), self.scenario.command or ()
+        if not all(map(lock.get, runners_in(command))):
+            beside = (*beside, *tools_for(command, self.request.directory))
+        lock = completed(lock.without(*(pin.name for pin in built)), setting.state, new.state, beside, forced)
+        lock = lock.with_pins(*built)
+        asked = (*_named(setting.state.requirements), *needed, *self.scenario.packages)
+        return torch_builds.fitted(lock, self.device, asked)
+
+    def bringing(self, names: Collection[str], new: Setting) -> "Locker":
+        """With one more group or extra for each of these packages, where the user left the choice open."""
+        selection = self.request.selection
+        options = [] if selection.groups else [("more_groups", name) for name in new.state.groups]
+        options += [] if selection.extras else [("more_extras", name) for name in new.extras]
+        lacking = set(names) - self._names(selection, new)
+        if not lacking:
+            return self
+        offers = {option: self._names(_adding(selection, *option), new) for option in sorted(options)}
+        for option in sorted(offers, key=lambda option: len(offers[option])):
+            if lacking & offers[option] and self._names(wider := _adding(selection, *option), new):
+                progress.note(f"Also installing the {option[0][5:-1]} {option[1]}, which the tests need.")
+                selection, lacking = wider, lacking - offers[option]
+        return replace(self, request=replace(self.request, selection=selection))
+
+    def _names(self, selection: Selection, new: Setting) -> set[str]:
+        """The packages that the new files name with this selection. None if its parts conflict."""
+        with suppress(BadInput, Untestable):
+            state = read_side(self.request.sides.after, self.target, selection)
+            texts = (*state.requirements, *new.needed(self.target, selection))
+            return {pin.name for pin in state.pins} | normalised(name for name, _ in inventory.entries_of(texts))
+        return set()
+
+    def _project_unless_in(self, state: State) -> list[Local]:
+        """Code under src/ cannot be imported unless it is installed, whatever the dependency files say."""
+        folder = self.request.sides.after.directory
+        builds = (folder / "src").is_dir() and any((folder / name).is_file() for name in ("pyproject.toml", "setup.py"))
+        is_in = self.request.sides.member or any(local.path == "." for local in state.locals)
+        return [Local(".", is_source=True, optional=True)] if builds and not is_in else []
+
+
+@dataclass(frozen=True)
+class Locks:
+    scenario: Scenario
+    """With a command that needs no installer, and the project's own source on its import path."""
+    locker: Locker
+    before: Lock | str
+    """A string says why there is no lock."""
+    after: Lock | str
+    new: Setting | None = None
+    changed: frozenset[str] = frozenset()
+    """The packages of which the two sides' files say different things."""
+
+    @property
+    def unbuilt(self) -> str:
+        """Why the project itself is in neither lock. Its source may do without, but a failure then clears nobody."""
+        return dict(self.new.unbuilt if self.new else ()).get(".", "")
+
+
+def locks_of(scenario: Scenario, request: BumpRequest, trials: Trials, wanted: Collection[str] = ()) -> Locks:
+    """`wanted` are packages that the tests were seen to lack. A group or an extra that has one is installed too."""
+    scenario, request = _without_installer(scenario, request)
+    python = python_of(scenario, request, trials)
+    pins = read_side(request.sides.after, ANY_TARGET, request.selection).pins
+    packages = (*scenario.packages, *(str(pin) for pin in pins if not pin.url))
+    target = trials.runner.target(python, scenario.model_copy(update={"packages": packages}))
+    locker = Locker(scenario, request, target, device_for(scenario))
+    try:
+        new = locker.setting(request.sides.after)
+        _check_selection(request.selection, new)
+        runners = runners_in(scenario.command or ()) - set(map(requirement_name, scenario.packages))
+        if (wider := locker.bringing({*wanted, *runners}, new)) != locker:
+            locker, new = wider, wider.setting(request.sides.after)
+    except Untestable as obstacle:
+        return Locks(scenario, locker, obstacle.cause, obstacle.cause)
+    for path, cause in new.unbuilt:
+        progress.note(f"{'The project' if path == '.' else path} is not installed, so trials have its source: {cause}")
+    old = _tried(lambda: locker.setting(request.sides.before))
+    before, after = trials.together(
+        [
+            lambda: old if isinstance(old, str) else _tried(lambda: locker.lock(old, new)),
+            lambda: _tried(lambda: locker.lock(new, new)),
+        ]
+    )
+    changed = inventory.changed_packages(request.sides.before, request.sides.after)
+    changed |= frozenset() if isinstance(old, str) else inventory.differing(_entries(old), _entries(new))
+    return Locks(_importing(scenario, _folders(request, new, before)), locker, before, after, new, changed)
+
+
+def _named(requirements: Sequence[str]) -> list[str]:
+    """Without the bare URLs."""
+    return [text for text in requirements if not re.match(r"[\w+.-]+://", text)]
+
+
+def _tried(make: Callable[[], T]) -> T | str:
+    try:
+        return make()
+    except Untestable as obstacle:
+        return obstacle.cause
+
+
+def _without_installer(scenario: Scenario, request: BumpRequest) -> tuple[Scenario, BumpRequest]:
+    selection = request.selection
+    selection = replace(selection, members=(request.sides.member,)) if request.sides.member else selection
+    if not scenario.command:
+        return scenario, replace(request, selection=selection)
+    meant = understood(scenario.command, scenario.folder, selection)
+    changes = {"command": meant.command, "python": scenario.python or meant.python, "env": meant.env | scenario.env}
+    changes["name"] = Path(meant.command[0]).name if scenario.name == Path(scenario.command[0]).name else scenario.name
+    limited = [text for text in meant.requirements if re.search("[<>=@]", text)]
+    scenario = with_requirements(scenario.model_copy(update=changes), meant.requirements)
+    return scenario, replace(request, selection=meant.selection, forced=(*limited, *request.forced))
+
+
+def _adding(selection: Selection, key: str, name: str) -> Selection:
+    return replace(selection, **{key: (*getattr(selection, key), name)})
+
+
+def _check_selection(selection: Selection, new: Setting) -> None:
+    groups, extras = new.state.groups, new.extras
+    for flag, named, known in (
+        ("--group", selection.groups, groups),
+        ("--extra", selection.extras, extras),
+        ("--group", selection.more_groups, groups | extras),
+        ("--extra", selection.more_extras, groups | extras),
+    ):
+        for name in sorted(normalised(named) - known - {"all", "main", "default", EVERY}):
+            advice = nearest_choice(name, sorted(known)) or "They define none."
+            raise BadInput(f"{flag} {name} is not in the dependency files.", advice)
+
+
+def _entries(setting: Setting) -> Iterator[inventory.Entry]:
+    described = (each.metadata for each in setting.installed if each.metadata)
+    return inventory.entries_of(text for metadata in described for text in metadata.field("Requires-Dist"))
+
+
+def _folders(request: BumpRequest, new: Setting, before: Lock | str) -> list[Path]:
+    """Of the source that both states share. What only one of them has must come from its lock."""
+    shared = (each for each in new.installed if isinstance(before, str) or before.get(each.pin.name) == each.pin)
+    unbuilt = (request.directory / path / inside for path, _ in new.unbuilt for inside in ("src", "."))
+    return [*(each.importable for each in shared if each.importable), *filter(Path.is_dir, unbuilt)]
+
+
+def _importing(scenario: Scenario, folders: Sequence[Path]) -> Scenario:
+    """As with an editable install, a trial imports the project from its own copy."""
+    root = Path(scenario.project or scenario.folder).resolve()
+    inside = [os.path.relpath(folder, scenario.folder.resolve()) for folder in folders if folder.is_relative_to(root)]
+    if not inside or scenario.model:
+        return scenario
+    path = ":".join(filter(None, (scenario.env.get("PYTHONPATH"), *inside)))
+    return scenario.model_copy(update={"env": scenario.env | {"PYTHONPATH": path}})

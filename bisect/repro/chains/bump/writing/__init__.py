@@ -1,0 +1,1 @@
+"""Puts the part of a bump that was seen to pass into the project's own files."""
