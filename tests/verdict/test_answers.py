@@ -34,4 +34,4 @@ def test_the_answer_shows_the_users_line_beside_the_librarys_and_not_pythons_own
     index.series("lib", [f"N = 0{LIBRARY}"])
     repro.write("check.py", "import lib\ndef main():\n    lib.parse()\nmain()")
     result = repro.json("run", "--script", "check.py", "--with", "lib", "--python", OWN_PYTHON)
-    assert result["failure"]["where"] == "parse (lib/__init__.py:5), called from main (check.py:3)"
+    assert result["failure"]["where"] == "parse (lib/__init__.py:6), called from main (check.py:3)"

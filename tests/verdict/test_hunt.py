@@ -80,7 +80,8 @@ def test_a_setting_may_change_the_numbers_but_not_the_place(project):
     [
         "raise ValueError('status 404')",
         "import traceback\ntry: raise ValueError('status 404')\nexcept ValueError: traceback.print_exc()\nexit(1)",
-        "import unittest\nclass T(unittest.TestCase):\n def test(self): raise ValueError('status 404')\nunittest.main()",
+        "import unittest\nclass T(unittest.TestCase):\n def test(self): raise ValueError('status 404')"
+        "\nunittest.main()",
     ],
     ids=["raised", "logged", "unittest"],
 )

@@ -10,7 +10,7 @@ from repro.search.positions import Verdict
 from repro.verdict.failure import Failure, failures_of, skip_reason
 from repro.verdict.places import PAYLOAD_FOLDER
 from repro.verdict.tests import NotRun, other_environment, passed_tests, tests_not_run
-from repro.verdict.trouble import NETWORK_ADVICE, wants_network
+from repro.verdict.trouble import NETWORK_ADVICE, unfit_machine, wants_network
 from repro.verdict.wording import mentions, same_wording
 
 
@@ -36,7 +36,7 @@ class Reading:
         failures = failures_of(outcome, is_command=scenario.command is not None)
         wanting_network = tuple(failure for failure in failures if wants_network(outcome, failure))
         return cls(
-            skip_reason(outcome) or next(filter(None, map(_fault_of_the_payload, failures[:1])), None),
+            skip_reason(outcome) or unfit_machine(outcome, failures, scenario) or _fault_of_the_payload(failures),
             failures,
             passed_tests(outcome),
             next(iter(outcome.noted("outputs")), None),
@@ -51,9 +51,11 @@ class Reading:
         return test in self.tests_passed or (test.endswith(")") and test.partition(" (")[0] in self.tests_passed)
 
 
-def _fault_of_the_payload(failure: Failure) -> str | None:
-    is_ours = failure.kind == "exception" and failure.frames and PAYLOAD_FOLDER in failure.frames[-1].file
-    return f"the built-in workload does not run here ({failure.summary})" if is_ours else None
+def _fault_of_the_payload(failures: Sequence[Failure]) -> str | None:
+    for failure in failures:
+        if failure.kind == "exception" and failure.frames and PAYLOAD_FOLDER in failure.frames[-1].file:
+            return f"the built-in workload does not run here ({failure.summary})"
+    return None
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def _aligned(mine: tuple[str, ...], theirs: tuple[str, ...], varying: Collection
     tokens = list(theirs)
     for start, end, other_start, other_end in reversed(_edits(mine, theirs)) if varying else ():
         concerned = range(start, end) if end > start else (max(start - 1, 0),)
-        words = [position for position in concerned if mine[position].strip()] or concerned
+        words = [position for position in concerned if mine[position][-1].isalnum()] or concerned
         if all(position in varying for position in words):
             tokens[other_start:other_end] = mine[start:end]
     return tokens
@@ -137,7 +137,7 @@ def _explains(stock: str, own: str) -> bool:
 
 def _fills_one_template(mine: list[str], theirs: list[str]) -> bool:
     """Whether a few words stand in place of others, and are not merely spelt otherwise."""
-    if len(mine) != len(theirs) or sorted(mine) == sorted(theirs):
+    if len(mine) != len(theirs):
         return False
     swapped = [(a.lower(), b.lower()) for a, b in zip(mine, theirs, strict=True) if a != b]
     is_other = any(SequenceMatcher(None, a, b).ratio() < 0.8 for a, b in swapped)
