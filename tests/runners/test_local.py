@@ -39,12 +39,14 @@ def test_every_rank_gets_torchruns_variables_and_a_port_that_is_free(repro, tmp_
     assert len({each["MASTER_PORT"] for each in seen}) == 1
 
 
-def test_the_root_cause_is_that_of_the_rank_that_broke_and_not_its_peers(repro):
-    code = """
-    import os, time
+def test_the_root_cause_is_that_of_the_rank_that_broke_and_not_its_peers(repro, tmp_path):
+    os.mkfifo(gate := tmp_path / "gate")
+    code = f"""
+    import os
     if os.environ["RANK"] == "0":
+        held = os.open({str(gate)!r}, os.O_WRONLY)  # It opens once rank 1 is here, and closes when rank 0 has died.
         raise RuntimeError("Connection closed by peer [127.0.0.1]:4242")
-    time.sleep(0.3)
+    open({str(gate)!r}).read()
     raise KeyError("root")
     """
     failure = run(repro, code, "--set", "world_size=2")["failure"]
@@ -54,11 +56,14 @@ def test_the_root_cause_is_that_of_the_rank_that_broke_and_not_its_peers(repro):
 def test_a_hang_is_a_failure_with_each_ranks_stack(repro):
     code = """
     import os, time
-    def waits_on_zero(): time.sleep(100)
-    def waits_on_one(): time.sleep(100)
+    def waits_on_zero(): time.sleep(600)
+    def waits_on_one(): time.sleep(600)
     (waits_on_zero, waits_on_one)[int(os.environ["RANK"])]()
     """
-    result = run(repro, code, "--set", "world_size=2", "--timeout", "3")
+    for seconds in (2, 8, 32):  # Until the ranks have had the time to get there.
+        result = run(repro, code, "--set", "world_size=2", "--timeout", seconds)
+        if "in waits_on_zero" in result["output"] and "in waits_on_one" in result["output"]:
+            break
     assert (result["status"], result["failure"]["kind"], result["failure"]["ranks"]) == ("failed", "hang", [0, 1])
     first, second = result["output"].split("rank 1:")
     assert "in waits_on_zero" in first and "in waits_on_one" in second

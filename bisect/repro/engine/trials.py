@@ -1,6 +1,5 @@
 """Runs a run's trials: each at most once, from the journal where it can, and again when the machine is in trouble."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from repro import __version__, progress
 from repro.axes.axis import Setup
+from repro.engine import reuse
 from repro.engine.threads import Threads
 from repro.envs import cache, uv
 from repro.errors import MachineTrouble, Untestable
@@ -20,6 +20,7 @@ from repro.journal.writing import Journal
 from repro.runners.inputs import Inputs, inputs_key, inputs_of
 from repro.runners.job import Cancelled, Job, Runner, Start
 from repro.runners.outcome import Outcome
+from repro.runners.seen import Seen
 from repro.scenario.model import Scenario
 from repro.verdict.hunt import Judgement, Reading
 from repro.verdict.trouble import machine_trouble
@@ -111,7 +112,8 @@ class Trials:
         self._closed = False
         self._emulated = False
         self._cautions: dict[str, str] = {}
-        self._nonce = os.urandom(8).hex()
+        self._reusable: dict[str, Outcome | None] = {}
+        self._seen: list[tuple[Job, Seen]] = []
         if self.options.deadline is not None:
             timer = threading.Timer(self.options.deadline - time.monotonic(), self._cancel_all)
             timer.daemon = True
@@ -156,7 +158,7 @@ class Trials:
     def is_recorded(self, job: Job, nth: int = 0) -> bool:
         """Whether that trial would cost nothing."""
         identifier = self._identify(job, nth)
-        return identifier in self._trials or self.journal.earlier_trial(identifier) is not None
+        return identifier in self._trials or self._earlier(identifier, job) is not None
 
     def report(self, trial: Trial, judgement: Judgement) -> None:
         """Puts a trial's verdict in the result and the journal. A later call for the same trial corrects it."""
@@ -172,12 +174,22 @@ class Trials:
 
     def finish(self, result: Result) -> Result:
         """The result with the run's trials, after it is in the journal."""
+        from repro.describe.circumstances import qualified
+
         with self._guard:
             summaries = tuple(self._summaries.values())
         evidence = (*result.evidence, *(Evidence("unused", text) for text in list(self._cautions.values())))
         result = replace(result, runner=self.runner.name, trials=summaries, emulated=self._emulated, evidence=evidence)
+        result = qualified(result, self.circumstances())
         self.journal.add_result(result)
         return result
+
+    def circumstances(self) -> reuse.Circumstances:
+        with self._guard:
+            summaries, seen = list(self._summaries.values()), list(self._seen)
+        why_no_overlay = next((each.why_copy for _, each in seen if each.why_copy), "")
+        reused = sum(summary.cached for summary in summaries)
+        return reuse.Circumstances(len(summaries), reused, why_no_overlay, reuse.suspicions(seen))
 
     def capacity(self, scenario: Scenario) -> int:
         return self.options.jobs or self.runner.capacity(scenario)
@@ -203,31 +215,38 @@ class Trials:
         self.journal.close()
 
     def _identify(self, job: Job, nth: int) -> str:
-        """Rule: a verdict is reused only if all that went into it is the same."""
+        """Of all that a trial is given. `reuse` adds what it was seen to read."""
         scenario = job.scenario.model_dump(mode="json", exclude=_NOT_INPUTS) | {"size": job.scenario.size}
         place = self.runner.name, self.runner.identity(job.scenario)
         way = job.subject, job.start, job.tests, job.record_models
-        return (
-            f"{cache.digest(__version__, scenario, job.lock.key, job.inputs.digest or self._nonce, place, way)}-{nth}"
-        )
+        return f"{cache.digest(__version__, scenario, job.lock.key, job.inputs.digest, place, way)}-{nth}"
+
+    def _earlier(self, identifier: str, job: Job) -> Outcome | None:
+        if identifier not in self._reusable:
+            records = self.journal.earlier_trials(identifier)
+            holding = (r.outcome for r, resuming in records if reuse.still_holds(r.outcome, job, self.runner, resuming))
+            self._reusable[identifier] = next(holding, None)
+        return self._reusable[identifier]
 
     def _obtain(self, identifier: str, job: Job, spot: Spot, cancel: threading.Event) -> Trial:
-        earlier = self.journal.earlier_trial(identifier)
-        # What could not be installed then may install now.
-        outcome = earlier.outcome if earlier and not earlier.outcome.untestable else self._attempt(job, spot, cancel)
+        earlier = self._earlier(identifier, job)
+        outcome = earlier or reuse.with_project_stamps(self._attempt(job, spot, cancel), job)
+        if self._closed:
+            raise Cancelled
+        if outcome.seen:
+            self._seen.append((job, outcome.seen))
         record = TrialRecord(*spot, job.lock.key, outcome, self.journal.changed_keys(job.scenario))
         self.journal.add_trial(identifier, record, job.lock)
         self._emulated |= bool(outcome.noted("emulated"))
         for note in outcome.noted("caution"):
             self._cautions.setdefault(note["about"], note["text"])
         self._cautions |= job.scenario.idle_settings()
-        cached = earlier is not None and outcome is earlier.outcome
         reading = Reading.of(outcome, job.scenario)
         if job.scenario.metric:
             from repro.verdict.metrics import measured
 
             reading = measured(reading, outcome, job.scenario.metric)
-        return Trial(identifier, spot, job, outcome, reading, cached)
+        return Trial(identifier, spot, job, outcome, reading, cached=earlier is not None)
 
     def _attempt(self, job: Job, spot: Spot, cancel: threading.Event) -> Outcome:
         for tries_left in reversed(range(_TRIES_IN_TROUBLE)):

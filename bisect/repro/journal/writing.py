@@ -2,8 +2,10 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from repro import progress
@@ -13,7 +15,7 @@ from repro.journal.reading import NewerFormat, StoredJournal, earlier_journals
 from repro.journal.records import Start, TrialRecord, line_of
 from repro.journal.result import Command, Result, StageSummary, TrialSummary
 from repro.scenario.model import Scenario
-from repro.secrets import HIDDEN, is_secret, redact
+from repro.scenario.private import Secrets, stored_form
 
 _MOST_EARLIER = 20
 _LONGEST_SCRIPT = 1 << 20
@@ -25,7 +27,7 @@ class Journal:
     ) -> None:
         first, now = scenarios[0], datetime.now(UTC)
         group = cache.digest(first.folder.absolute(), first.name)
-        self._arguments = tuple(redact(argument, first.env) for argument in arguments)
+        self._arguments = Secrets.of(first).words(arguments)
         self._earlier = [] if fresh else _readable(group)
         self._base = stored_form(first)
         self._locks: set[str] = set()
@@ -34,11 +36,26 @@ class Journal:
         self._is_cut = False
         self.path = cache.area(f"journals/{group}") / f"{now:%Y%m%d-%H%M%S-%f}-{os.urandom(2).hex()}.jsonl"
         forms = tuple(map(stored_form, scenarios))
-        self._start = Start(command, self._arguments, forms, runner, now.isoformat(), _script_text(first))
+        self._start = Start(
+            command, self._arguments, forms, runner, now.isoformat(), _script_text(first), folder=os.getcwd()
+        )
 
-    def earlier_trial(self, identifier: str) -> TrialRecord | None:
-        found = (journal.trial(identifier) for journal in self._earlier if journal.has_trial(identifier))
-        return next(filter(None, found), None)
+    def earlier_trials(self, identifier: str) -> Iterator[tuple[TrialRecord, bool]]:
+        """Its records, newest first, each with whether it is from an interrupted run that this one resumes."""
+        for journal in self._earlier:
+            if record := journal.trial(identifier):
+                yield record, journal in self._interrupted
+
+    @cached_property
+    def _interrupted(self) -> list[StoredJournal]:
+        """The runs since this command last finished."""
+        own = _essential(self._arguments)
+
+        def is_open(journal: StoredJournal) -> bool:
+            return journal.result().status == "unfinished"
+
+        since = takewhile(lambda each: _essential(each.start.arguments) != own or is_open(each), self._earlier)
+        return list(filter(is_open, since))
 
     def earlier_points(self, axis: str, subject: str) -> list[str]:
         """The points that the same command tried before, in the order in which it did."""
@@ -86,22 +103,6 @@ class Journal:
             self._is_cut = False
 
 
-def stored_form(scenario: Scenario) -> dict[str, Any]:
-    """The keys that were given, as JSON, with secrets hidden."""
-
-    def hidden(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: hidden(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [hidden(item) for item in value]
-        return redact(value, scenario.env) if isinstance(value, str) else value
-
-    form: dict[str, Any] = hidden(scenario.model_dump(mode="json", exclude_unset=True))
-    if scenario.env:
-        form["env"] = {name: HIDDEN if is_secret(name) else value for name, value in form["env"].items()}
-    return form
-
-
 def _essential(arguments: Sequence[str]) -> list[str]:
     return [argument for argument in arguments if argument not in ("--json", "--fresh")]
 
@@ -120,4 +121,4 @@ def _script_text(scenario: Scenario) -> str | None:
     path = scenario.folder / (scenario.script or "")
     if not path.is_file() or path.stat().st_size > _LONGEST_SCRIPT:
         return None
-    return redact(path.read_text(encoding="utf-8-sig", errors="replace"), scenario.env)
+    return Secrets.of(scenario).text(path.read_text(encoding="utf-8-sig", errors="replace"))

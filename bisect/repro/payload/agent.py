@@ -14,8 +14,10 @@ from contextlib import contextmanager, suppress
 from typing import Any, Dict, Iterator, List, NamedTuple
 
 from . import processes, residue, uncompiled, warmth
-from .scratch import remove_tree, scratch_name
+from .scratch import Scratch, remove_scratch, scratch_name
 from .trial import Supervisor
+from .world import sightings, watching
+from .world.entering import World
 
 
 class _Running(NamedTuple):
@@ -31,6 +33,8 @@ class _Agent:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self.running: Dict[int, _Running] = {}
+        self.log = b""
+        """Of what its own imports read, which is an input of each trial."""
 
     def serve(self) -> None:
         pending = b""
@@ -52,33 +56,52 @@ class _Agent:
                 if trial.id == request["cancel"]:
                     processes.send(trial.pid, signal.SIGTERM)
         elif "import_ahead" in request:
-            with self.watched():
+            scratch = scratch_name(request["world"]["scratch_in"])
+            with self.watched(scratch), self.in_world(request["world"], scratch):
                 answer = _warm_up(request)
             self.reply(request["id"], json.dumps(answer).encode())
         else:
             if not self.running:
                 residue.clear()
             reader, writer = os.pipe()
-            scratch = scratch_name()
+            scratch = scratch_name(request["world"]["scratch_in"])
             parent, pid = os.getpid(), os.fork()
             if pid == 0:
                 for descriptor in (reader, self.requests, self.replies, *self.running):
                     os.close(descriptor)
-                _supervise(dict(request, reply=writer, scratch=scratch), parent)
+                _supervise(dict(request, reply=writer, scratch=scratch, parents_log=self.log), parent)
             os.close(writer)
             self.running[reader] = _Running(request["id"], pid, scratch, [])
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
+    def in_world(self, plan: Dict[str, Any], scratch: str) -> Iterator[None]:
+        """Libraries make folders and caches in the home folder as they are imported."""
+        try:
+            world = World(plan, Scratch(scratch))
+            world.furnish()
+            world.enter()
+            watching.start(world.log)
+            yield
+            watching.stop()
+            world.leave()
+            world.keep_bytecode()
+            self.log = sightings.log_of(world.log)
+        finally:
+            remove_scratch(scratch)
+
+    @contextmanager
+    def watched(self, scratch: str) -> Iterator[None]:
         """Dies if stdin closes, even in an import that hangs. A thread would make later forks unsafe."""
         parent, watcher = os.getpid(), os.fork()
         if watcher == 0:
             os.close(self.replies)
-            processes.on_parent_death(signal.SIGKILL)
             poller = select.poll()
             poller.register(self.requests, 0)
-            if os.getppid() == parent and poller.poll():
+            while os.getppid() == parent and not poller.poll(200):
+                pass
+            if os.getppid() == parent:
                 processes.send(parent, signal.SIGKILL)
+            remove_scratch(scratch)
             os._exit(0)
         try:
             yield
@@ -95,7 +118,7 @@ class _Agent:
             status = processes.exit_status(os.waitpid(trial.pid, 0)[1])
             if status:  # Its ranks would go on, and keep their ports from the next trial.
                 processes.end_strays([other.pid for other in self.running.values()])
-            remove_tree(trial.scratch)
+            remove_scratch(trial.scratch)
             lost = json.dumps({"error": "its supervisor ended with status {}".format(status)}).encode()
             self.reply(trial.id, lost if status else b"".join(trial.chunks))
 
@@ -110,7 +133,7 @@ class _Agent:
             os.waitpid(trial.pid, 0)
         processes.end_all(None)
         for trial in self.running.values():
-            remove_tree(trial.scratch)
+            remove_scratch(trial.scratch)
 
 
 def _warm_up(request: Dict[str, Any]) -> Dict[str, Any]:

@@ -5,12 +5,18 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
+from .failing import endings
+from .world import watching
+
 # SIGURG, which programs without the probe ignore.
 STACK_SIGNAL = 16 if sys.platform == "darwin" else 23
 
 
 def start() -> None:
     """Every process of a trial pays for this module's imports, so they are few."""
+    endings.watch()
+    watching.start(os.path.join(os.environ["REPRO_NOTES"], watching.LOG))
+    _refuse_a_notebook()
     stacks = os.path.join(os.environ["REPRO_NOTES"], os.environ.get("REPRO_RANK", "0") + ".stacks")
     try:
         faulthandler.register(STACK_SIGNAL, os.open(stacks, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600))
@@ -23,6 +29,17 @@ def start() -> None:
         from .recording import start_recording
 
         start_recording()
+
+
+def _refuse_a_notebook() -> None:
+    """Its JSON can be a valid Python literal, which would pass."""
+    name = (getattr(sys, "argv", None) or [""])[0]
+    if name.endswith(".ipynb") and os.path.isfile(name):
+        with open(name, "rb") as file:
+            is_notebook = b'"nbformat"' in file.read()
+        if is_notebook:
+            os.write(2, os.fsencode(name) + b" is a notebook, and Python would run none of its cells\n")
+            os._exit(125)
 
 
 class _OriginCheck:

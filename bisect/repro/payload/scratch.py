@@ -1,55 +1,39 @@
-"""A trial's own folder: a writable copy of the project, its temporary files and its notes."""
+"""A trial's own folder: what it changed, its temporary files and its notes."""
 
 import json
 import os
 import shutil
-import stat
 from contextlib import suppress
-from typing import Any, Dict, List
+from typing import Any, Dict, List, Optional
 
 _MOST_NOTE_BYTES = 16 << 20
+# A Unix socket's path has 103 bytes on macOS. multiprocessing and DataLoader workers put theirs under TMPDIR.
+_LONGEST_TEMPORARY = 50
 
 
-def scratch_name() -> str:
+def scratch_name(folder: Optional[str] = None) -> str:
     """The agent chooses it, so that it can clear up after a supervisor that was killed."""
+    return os.path.join(folder or temporary_folder(), "repro-" + os.urandom(5).hex())
+
+
+def temporary_folder() -> str:
     folders = (os.environ.get("TMPDIR"), "/tmp", "/var/tmp")
     usable = next((folder for folder in folders if folder and os.access(folder, os.W_OK | os.X_OK)), "/tmp")
-    return os.path.join(os.path.realpath(usable), "repro-" + os.urandom(5).hex())
+    return os.path.realpath(usable)
 
 
 class Scratch:
     def __init__(self, root: str) -> None:
         os.mkdir(root, 0o700)
         self.root = root
-        self.work, self.temporary, self.notes = (os.path.join(self.root, name) for name in ("work", "tmp", "notes"))
-        for folder in (self.work, self.temporary, self.notes):
+        folders = [os.path.join(root, name) for name in ("work", "tmp", "notes", "home")]
+        self.work, self.temporary, self.notes, self.home = folders
+        for folder in folders:
             os.mkdir(folder)
-
-    def copy_project(self, source: str, hidden: List[str]) -> None:
-        """`hidden` are the paths that would shadow the subject."""
-        for folder, folders, files in os.walk(source):
-            relative = os.path.relpath(folder, source)
-            for name in folders + files:
-                place = os.path.normpath(os.path.join(relative, name))
-                original, copy = os.path.join(folder, name), os.path.join(self.work, place)
-                if place in hidden:
-                    folders[:] = [other for other in folders if other != name]
-                elif os.path.islink(original):
-                    os.symlink(os.readlink(original), copy)
-                elif name in folders:
-                    os.mkdir(copy)
-                else:
-                    shutil.copyfile(original, copy)
-                    os.chmod(copy, os.stat(original).st_mode | stat.S_IWUSR)
-
-    def environments_in(self, workdir: str) -> List[str]:
-        """The virtual environments that the trial made there, as tox does. The copy of the project had none."""
-        found = []
-        for folder, folders, files in os.walk(os.path.join(self.work, workdir)):
-            place = os.path.relpath(folder, os.path.join(self.work, workdir))
-            found += [place] if "pyvenv.cfg" in files else []
-            folders[:] = [] if "pyvenv.cfg" in files or os.sep in place else folders
-        return found
+        if len(os.fsencode(self.temporary)) > _LONGEST_TEMPORARY:
+            with suppress(OSError):
+                os.symlink(root, _short_name(root))
+                self.temporary = os.path.join(_short_name(root), "tmp")
 
     def read_notes(self) -> List[Dict[str, Any]]:
         """In order of time, with only the last record of each model."""
@@ -74,7 +58,7 @@ class Scratch:
             return ""
 
     def remove(self) -> None:
-        remove_tree(self.root)
+        remove_scratch(self.root)
 
 
 def remove_tree(root: str) -> None:
@@ -85,3 +69,23 @@ def remove_tree(root: str) -> None:
                 with suppress(OSError):
                     os.chmod(os.path.join(folder, name), 0o700)
     shutil.rmtree(root, ignore_errors=True)
+
+
+def remove_scratch(root: str) -> None:
+    remove_tree(root)
+    if os.path.islink(_short_name(root)):
+        os.unlink(_short_name(root))
+
+
+def environments_in(start: str) -> List[str]:
+    """The virtual environments that the trial made there, as tox does. It saw none of the project's."""
+    found = []
+    for folder, folders, files in os.walk(start):
+        place = os.path.relpath(folder, start)
+        found += [place] if "pyvenv.cfg" in files else []
+        folders[:] = [] if "pyvenv.cfg" in files or os.sep in place else folders
+    return found
+
+
+def _short_name(root: str) -> str:
+    return os.path.join("/tmp", os.path.basename(root))

@@ -2,16 +2,20 @@
 
 import json
 import os
+import re
 import select
 import signal
 import time
 import traceback
 from typing import Any, Dict, List, Optional
 
-from . import cut_bytecode, probe, processes, ranks
+from . import cut_bytecode, processes, ranks
+from .failing import hangs
 from .gauges import Gauges
 from .notes import SKIP_STATUS
-from .scratch import Scratch
+from .scratch import Scratch, environments_in
+from .world import sightings, watching
+from .world.entering import World
 
 HEAD_BYTES = 8 << 10
 TAIL_BYTES = 24 << 10
@@ -51,52 +55,61 @@ class Supervisor:
         processes.adopt_orphans()
         scratch = Scratch(self.request["scratch"])
         try:
-            if self.request["project"]:
-                scratch.copy_project(self.request["project"], self.request["hidden"])
+            world = World(self.request["world"], scratch)
+            world.furnish()
             if self.request["tests"]:
                 with open(os.path.join(scratch.notes, "hunted.json"), "w", encoding="utf-8") as file:
                     json.dump(self.request["tests"], file)
-            return self._supervise(scratch)
+            outcome = self._supervise(world)
+            return dict(outcome, **self._traces(world, outcome))
         finally:
             scratch.remove()
 
-    def _supervise(self, scratch: Scratch) -> Dict[str, Any]:
+    def _traces(self, world: World, outcome: Dict[str, Any]) -> Dict[str, Any]:
+        """What the trial left behind. Raises OSError where that shows trouble with the machine."""
+        scratch, request = world.scratch, self.request
+        installs = world.keep_bytecode()
+        said = "".join(rank[stream] for rank in outcome["ranks"] if rank["status"] for stream in ("stdout", "stderr"))
+        for path in cut_bytecode.remove_under(request["prefix"]) if cut_bytecode.SYMPTOM.search(said) else ():
+            raise OSError("{} was cut short, as by a full disk".format(os.path.realpath(path)))
+        notes, changes = scratch.read_notes(), request["command"] and world.changes_in_project()
+        for place in environments_in(os.path.join(changes, request["workdir"])) if changes else ():
+            notes.append({"kind": "own_environment", "rank": 0, "at": time.time(), "place": place})
+        log = request["parents_log"] + sightings.log_of(world.log)
+        seen = sightings.summary(log, world.project, (scratch.root, scratch.temporary))
+        return {"notes": notes, "seen": seen, "installs": installs}
+
+    def _supervise(self, world: World) -> Dict[str, Any]:
+        scratch = world.scratch
         logs = [(_Log(), _Log()) for _ in range(self.request["ranks"])]
         gauges = Gauges(scratch.root)
         reports, reporter = os.pipe()
         started = time.monotonic()
         launcher = os.fork()
         if launcher == 0:
-            self._become_launcher(scratch, logs, reporter)
+            self._become_launcher(world, logs, reporter)
         open_logs = {log.reader: log for pair in logs for log in pair}
         for descriptor in (reporter, *(log.writer for log in open_logs.values())):
             os.close(descriptor)
         try:
             timed_out = self._wait(launcher, reports, open_logs, gauges, started + self.request["timeout"])
             seconds = time.monotonic() - started
-            for pid in processes.descendants()[:200] if timed_out else ():
-                processes.send(pid, probe.STACK_SIGNAL)
-                time.sleep(0.05)  # One at a time, or their stacks would mix.
+            if timed_out:
+                hangs.sample(scratch.notes)
             gauges.sample()
         finally:
             processes.end_all(launcher)
         drained_by = time.monotonic() + 1
         while open_logs and time.monotonic() < drained_by:
             self._read(open_logs, _readable(list(open_logs), 0.1))
-        results = []
+        results, inside = [], re.compile(r"(?<![\w.-])" + re.escape(world.project + os.sep))
         for rank, (out, err) in enumerate(logs):
             _, status, ended, peak = self.endings.get(rank, [rank, None, started + seconds, None])
             texts = out.text(), err.text(), scratch.read("{}.stacks".format(rank), TAIL_BYTES)
-            stdout, stderr, stack = (text.replace(scratch.work + os.sep, "") for text in texts)
+            stdout, stderr, stack = (inside.sub("", text) for text in texts)
             results.append({"rank": rank, "status": status, "ended": ended - started, "peak_memory": peak})
             results[-1].update(stdout=stdout, stderr=stderr, stack=stack)
-        said = "".join(str(result[stream]) for result in results if result["status"] for stream in ("stdout", "stderr"))
-        for path in cut_bytecode.remove_under(self.request["prefix"]) if cut_bytecode.SYMPTOM.search(said) else ():
-            return {"error": "{} was cut short, as by a full disk".format(os.path.realpath(path))}
-        notes = scratch.read_notes()
-        for place in scratch.environments_in(self.request["workdir"]) if self.request["command"] else ():
-            notes.append({"kind": "own_environment", "rank": 0, "at": time.time(), "place": place})
-        outcome = {"ranks": results, "seconds": seconds, "timed_out": timed_out, "notes": notes}
+        outcome = {"ranks": results, "seconds": seconds, "timed_out": timed_out}
         return dict(outcome, cancelled=self.cancelled, machine=gauges.report())
 
     def _wait(self, launcher: int, reports: int, open_logs: Dict[int, _Log], gauges: Gauges, deadline: float) -> bool:
@@ -126,20 +139,21 @@ class Supervisor:
             if descriptor in open_logs and not open_logs[descriptor].take():
                 del open_logs[descriptor]
 
-    def _become_launcher(self, scratch: Scratch, logs: List[Any], reporter: int) -> None:
+    def _become_launcher(self, world: World, logs: List[Any], reporter: int) -> None:
         try:
             os.setsid()
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             processes.on_parent_death(signal.SIGKILL)
             for descriptor in (self.request["reply"], *(log.reader for pair in logs for log in pair)):
                 os.close(descriptor)
-            folder = os.path.normpath(os.path.join(scratch.work, self.request["workdir"]))
+            world.enter()
+            world.give_up_privileges()
+            folder = os.path.normpath(os.path.join(world.project, self.request["workdir"]))
             os.makedirs(folder, exist_ok=True)
             os.chdir(folder)
-            variables = self.request["variables"]
-            os.environ.update({"TMPDIR": scratch.temporary, "REPRO_NOTES": scratch.notes, "PWD": folder}, **variables)
-            if self.request["private_home"] and "HOME" not in variables:
-                os.environ["HOME"] = scratch.temporary
+            own = {"TMPDIR": world.scratch.temporary, "REPRO_NOTES": world.scratch.notes, "PWD": folder}
+            os.environ.update(own, **self.request["variables"])
+            watching.start(world.log)
             ranks.launch(self.request, [(out.writer, err.writer) for out, err in logs], reporter)
             os._exit(0)
         except BaseException:

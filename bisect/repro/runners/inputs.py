@@ -20,8 +20,8 @@ class Inputs:
     """The folder of the model's real weights."""
     hub: tuple[Path, ...]
     """The snapshots of the scenario's `hub` files."""
-    digest: str | None
-    """Changes when any of them does. None if that cannot be told."""
+    digest: str
+    """Changes when any of them does, but for the files that git ignores. Those count if a trial reads them."""
 
 
 def inputs_key(scenario: Scenario) -> str:
@@ -35,7 +35,7 @@ def inputs_of(scenario: Scenario) -> Inputs:
     weights = _weights(scenario)
     snapshots = tuple(map(hub.fetch, scenario.hub))
     folders = [_listing(folder) for folder in (weights, *snapshots) if folder]
-    digest = cache.digest(project and (project.digest or os.urandom(8).hex()), folders)
+    digest = cache.digest(project and (project.root, project.sources), folders)
     return Inputs(project, _script(scenario, project) if project else None, weights, snapshots, digest)
 
 

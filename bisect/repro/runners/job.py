@@ -4,9 +4,11 @@ import threading
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from repro.envs.gpus import Gpus
 from repro.envs.lock import Lock, Target
 from repro.runners.inputs import Inputs
 from repro.runners.outcome import Outcome
+from repro.runners.seen import Seen
 from repro.scenario.model import Scenario
 
 # warm: any shortcut that is safe. fresh: a new process, and with Docker a new container; the built-in workload still
@@ -48,6 +50,9 @@ class Runner(Protocol):
     def capacity(self, scenario: Scenario) -> int:
         """How many trials of the scenario may safely run at once, when the user has not said."""
 
+    def gpus(self) -> Gpus:
+        """Those that every trial can have. Empty where that depends on the worker."""
+
     def width(self, scenario: Scenario) -> int:
         """How many points a search should try at once, when the user has not said."""
 
@@ -56,6 +61,9 @@ class Runner(Protocol):
 
     def run(self, job: Job, cancel: threading.Event) -> Outcome:
         """Raises Untestable, MachineTrouble, or Cancelled once `cancel` is set."""
+
+    def finds_the_same(self, job: Job, seen: Seen, resuming: bool) -> bool:
+        """Whether the variables, and the files outside the project, that a trial read are still as it found them."""
 
     def close(self) -> None:
         """Ends every process and container that it started."""

@@ -1,35 +1,32 @@
 """Runs trials as processes of this machine."""
 
-import functools
+import errno
 import os
 import platform
-import re
-import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from repro.envs import cache, interpreters
 from repro.envs.environments import Environment, environment_of
+from repro.envs.gpus import Gpus, given_to
+from repro.envs.gpus import host_gpus as host_gpus
 from repro.envs.lock import Target
-from repro.errors import BadInput, MachineTrouble
+from repro.errors import BadInput, MachineTrouble, Untestable
+from repro.runners import devices
 from repro.runners.job import Job
+from repro.runners.outcome import Outcome
+from repro.runners.project import Project
+from repro.runners.seen import Seen
+from repro.runners.world.observing import Sightings, on_this_machine
+from repro.runners.world.plan import Plan
+from repro.runners.world.planning import Planner
+from repro.runners.world.variables import essential, inherited
 from repro.scenario.model import Scenario
-
-# These would import other code, lose the bytecode, or make a trial think that it is a rank or a test already.
-_WITHHELD = re.compile(
-    r"PYTHON(?:PATH|HOME|STARTUP|INSPECT|DONTWRITEBYTECODE|PYCACHEPREFIX|SAFEPATH)|VIRTUAL_ENV|CONDA_PREFIX"
-    r"|(?:LOCAL_)?(?:RANK|WORLD_SIZE)|MASTER_(?:ADDR|PORT)|PYTEST_(?:CURRENT_TEST|XDIST_\w+|VERSION|PLUGINS)|REPRO_\w+"
-)
-# These differ from one terminal or CI job to the next, and say nothing to the code under test.
-_INCIDENTAL = re.compile(
-    r"_|(?:OLD)?PWD|SHLVL|TERM\w*|COLORTERM|COLUMNS|LINES|LS_COLORS|PS\d|TMUX\w*|STY|WINDOW\w*|DISPLAY|SSH_\w+|XDG_SESSION\w+"
-    r"|DBUS_\w+|ITERM_\w+|VSCODE_\w+|GPG_TTY|GITHUB_\w+|RUNNER_\w+|ACTIONS_\w+|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_\w+"
-    r"|NO_COLOR|FORCE_COLOR|(?:UV|PIP)_\w+|SLURM_\w+"
-)
 
 
 class LocalPlace:
@@ -37,6 +34,9 @@ class LocalPlace:
     isolated = False
     # macOS's system libraries do not survive a fork.
     can_fork = sys.platform == "linux"
+
+    def __init__(self) -> None:
+        self._planner = Planner()
 
     def target(self, python: str, scenario: Scenario) -> Target:
         if settings := scenario.container_settings:
@@ -47,14 +47,14 @@ class LocalPlace:
         return interpreters.find(python).target
 
     def identity(self, scenario: Scenario) -> str:
-        variables = {name: value for name, value in _inherited().items() if not _INCIDENTAL.fullmatch(name)}
-        return cache.digest(variables, platform.release(), scenario.gpu_count and self.gpus())
+        world = self._planner.ability.scratch_in is None, os.environ.get("REPRO_SHARE")
+        return cache.digest(essential(), world, platform.release(), devices.identity(scenario, self.gpus()))
 
     def capacity(self, scenario: Scenario) -> int:
         # A user's code may hard-code a port or a path.
-        return processors() if scenario.model and not (scenario.gpu_count and self.gpus()) else 1
+        return processors() if scenario.model and not given_to(scenario, self.gpus()) else 1
 
-    def gpus(self) -> int:
+    def gpus(self) -> Gpus:
         return host_gpus()
 
     def environment(self, job: Job) -> Environment:
@@ -65,7 +65,33 @@ class LocalPlace:
         return str(path)
 
     def variables(self, job: Job) -> dict[str, str]:
-        return _inherited()
+        return inherited() | devices.local_variables(job.scenario, self.gpus())
+
+    def stage(self, project: Project, folder: Path) -> None:
+        self._planner.stage(project, folder)
+
+    def world(self, job: Job, staged: Path | None) -> Plan:
+        return self._planner.plan(job, inherited() | job.scenario.env, staged)
+
+    def widen(self, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
+        if plan.covers and self._planner.cover_too(sightings.escaped, plan):
+            return True
+        if outcome.passed:
+            return False
+        if refused := [*sightings.refused, *sightings.escaped]:
+            raise Untestable(
+                f"it writes to {refused[0]}, which is not its own. Use a path within the project, relative to it, "
+                "or name that one in `share`"
+            )
+        if plan.covers and os.geteuid() and outcome.said(os.strerror(errno.EOVERFLOW)):
+            raise Untestable(
+                "it changes a file of another user or group, which an overlay cannot. "
+                "Name that folder in `share`, or set REPRO_OVERLAY=0"
+            )
+        return False
+
+    def seen(self, sightings: Sightings, job: Job, plan: Plan, started: int) -> Seen:
+        return replace(on_this_machine(sightings, job, plan, started), why_copy=self._planner.ability.why_not)
 
     def sharing_key(self, job: Job) -> str | None:
         return self.name
@@ -89,26 +115,6 @@ class LocalPlace:
 
 def processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@functools.cache
-def host_gpus() -> int:
-    if not shutil.which("nvidia-smi"):
-        return 0
-    with suppress(OSError, subprocess.TimeoutExpired):
-        listing = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True, timeout=60).stdout
-        count = len(re.findall(r"^GPU \d+:", listing, re.M))
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-        return (
-            count
-            if visible is None
-            else min(count, len([each for each in visible.split(",") if each not in ("", "-1")]))
-        )
-    return 0
-
-
-def _inherited() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not _WITHHELD.fullmatch(name)}
 
 
 class Process:

@@ -53,5 +53,8 @@ class Outcome:
     def passed(self) -> bool:
         return self.untestable is None and not self.timed_out and all(rank.status == 0 for rank in self.ranks)
 
+    def said(self, words: str) -> bool:
+        return any(words in rank.stderr or words in rank.stdout for rank in self.ranks)
+
     def noted(self, kind: str) -> list[dict[str, Any]]:
         return [note for note in self.notes if note["kind"] == kind]

@@ -6,9 +6,15 @@ from typing import Protocol
 
 from repro import payload
 from repro.envs.environments import Environment
+from repro.envs.gpus import Gpus
 from repro.envs.lock import Target
 from repro.runners.agents import Channel
 from repro.runners.job import Job
+from repro.runners.outcome import Outcome
+from repro.runners.project import Project
+from repro.runners.seen import Seen
+from repro.runners.world.observing import Sightings
+from repro.runners.world.plan import Plan
 from repro.scenario.model import Scenario
 
 PAYLOAD = Path(payload.__file__).parent
@@ -27,8 +33,8 @@ class Place(Protocol):
 
     def capacity(self, scenario: Scenario) -> int: ...
 
-    def gpus(self) -> int:
-        """How many GPUs a trial can have."""
+    def gpus(self) -> Gpus:
+        """The GPUs that a trial can have."""
 
     def environment(self, job: Job) -> Environment:
         """Installs what is missing. Raises Untestable for a job that cannot run there."""
@@ -38,6 +44,18 @@ class Place(Protocol):
 
     def variables(self, job: Job) -> dict[str, str]:
         """The variables that a trial starts from, PATH among them."""
+
+    def stage(self, project: Project, folder: Path) -> None:
+        """Fills the folder from which the run's trials get the project as it is now."""
+
+    def world(self, job: Job, staged: Path | None) -> Plan:
+        """Without `staged` it has no project, as for a warm parent."""
+
+    def widen(self, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
+        """Whether the trial met a limit of its world that later ones will not. If so it runs again."""
+
+    def seen(self, sightings: Sightings, job: Job, plan: Plan, started: int) -> Seen:
+        """`started` is by time.time_ns()."""
 
     def sharing_key(self, job: Job) -> str | None:
         """Equal for jobs that may share an agent, if their variables agree too. None if the job needs its own."""

@@ -2,27 +2,34 @@
 
 import shutil
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from repro import progress
 from repro.envs import cache, tampering
 from repro.envs.environments import Environment
+from repro.envs.gpus import Gpus, given_to
 from repro.envs.lock import Target
 from repro.errors import MachineTrouble, Untestable
-from repro.runners import requests
+from repro.runners import devices, requests
 from repro.runners.agents import Agent
 from repro.runners.job import Cancelled, Job
 from repro.runners.outcome import Outcome
 from repro.runners.parents import Parent, modules_ahead
 from repro.runners.place import PAYLOAD, Place
 from repro.runners.project import Project
+from repro.runners.seen import Seen
+from repro.runners.world.observing import Sightings, is_unchanged
+from repro.runners.world.plan import Plan
 from repro.scenario.model import Scenario
 
 # Each may hold torch in memory.
 _MOST_IDLE_PARENTS = 3
+_MOST_WIDENINGS = 8
 
 
 class AgentRunner:
@@ -46,30 +53,53 @@ class AgentRunner:
     def capacity(self, scenario: Scenario) -> int:
         return self.place.capacity(scenario)
 
+    def gpus(self) -> Gpus:
+        return self.place.gpus()
+
     def width(self, scenario: Scenario) -> int:
         return 1
 
     def prepare(self, job: Job) -> None:
-        self._check_gpus(job.scenario)
+        devices.check(job.scenario, job.lock, self.gpus())
         self.place.environment(job)
 
     def run(self, job: Job, cancel: threading.Event) -> Outcome:
-        self._check_gpus(job.scenario)
+        devices.check(job.scenario, job.lock, self.gpus())
+        for _ in range(_MOST_WIDENINGS):
+            if outcome := self._try(job, cancel):
+                return outcome
+        raise Untestable("it keeps writing through links that lead out of its world. Name their targets in `share`")
+
+    def finds_the_same(self, job: Job, seen: Seen, resuming: bool) -> bool:
+        return is_unchanged(seen, resuming)
+
+    def _try(self, job: Job, cancel: threading.Event) -> Outcome | None:
+        """None if its world was too narrow."""
         environment = self.place.environment(job)
-        project = self._copy_of(job.inputs.project) if job.inputs.project else None
+        plan = self._world(job, environment)
         sharing = self.place.sharing_key(job) if job.start == "warm" else None
+        started = time.time_ns()
         with self._shared(job, environment, sharing) if sharing else self._own(job, environment) as (agent, fork):
             if cancel.is_set():
                 raise Cancelled
-            request = requests.request_for(job, environment, self.place, project, fork)
-            for entry in set(request["hidden"]) - self._told:
-                self._told.add(entry)
-                progress.note(f"Trials do not see the project's {entry}, which would shadow {job.subject}.")
-            reply = agent.ask(request, cancel)
-        if not self.place.isolated and environment.discard_if_changed():
-            raise Untestable(f"it installs or removes packages in its environment: {tampering.ADVICE}")
+            reply = agent.ask(requests.request_for(job, environment, self.place, plan, fork), cancel)
+        is_exposed = not self.place.isolated and not plan.covers
+        if reply["installs"] or (is_exposed and environment.discard_if_changed()):
+            raise Untestable(f"it installs or removes packages in its environment, or changes them: {tampering.ADVICE}")
         self.place.finished(job, environment, reply)
-        return requests.outcome_of(reply, job, self.place, bool(sharing) and (fork or self.place.isolated))
+        outcome = requests.outcome_of(reply, job, self.place, bool(sharing) and (fork or self.place.isolated))
+        sightings = Sightings(**reply["seen"])
+        if self.place.widen(sightings, outcome, plan):
+            return None
+        return replace(outcome, seen=self.place.seen(sightings, job, plan, started))
+
+    def _world(self, job: Job, environment: Environment) -> Plan:
+        plan = self.place.world(job, self._copy_of(job.inputs.project) if job.inputs.project else None)
+        shadowing = requests.shadowing(job, requests.subject_modules(job, environment))
+        for entry in set(shadowing) - self._told:
+            self._told.add(entry)
+            progress.note(f"Trials do not see the project's {entry}, which would shadow {job.subject}.")
+        return replace(plan, hidden=(*plan.hidden, *shadowing))
 
     def close(self) -> None:
         with self._guard:
@@ -82,12 +112,6 @@ class AgentRunner:
         self.place.close()
         for copy in self._copies.values():
             shutil.rmtree(copy, ignore_errors=True)
-
-    def _check_gpus(self, scenario: Scenario) -> None:
-        wanted = scenario.gpu_count
-        if wanted and not scenario.emulate_devices and wanted > (present := self.place.gpus()):
-            emulation = " (`emulate_devices: true` emulates them)" if scenario.model else ""
-            raise Untestable(f"it needs {wanted} GPU{'s' * (wanted > 1)}, and this machine has {present}{emulation}")
 
     @contextmanager
     def _own(self, job: Job, environment: Environment) -> Iterator[tuple[Agent, bool]]:
@@ -113,13 +137,13 @@ class AgentRunner:
                     self._end(idle.agent)
 
     def _may_fork(self, job: Job) -> bool:
-        return self.place.can_fork and not (job.scenario.gpu_count and self.place.gpus())
+        return self.place.can_fork and not given_to(job.scenario, self.gpus())
 
     def _parent_for(self, job: Job, environment: Environment, sharing: str) -> Parent:
         workload = requests.workload_of(job, self.place) if self._may_fork(job) else None
         ahead = modules_ahead(job, environment) if self._may_fork(job) else []
-        variables = requests.agent_variables(job, self.place)
-        key = cache.digest(sharing, variables, job.lock.target, ahead, workload is not None, job.subject)
+        given = requests.agent_variables(job, self.place)
+        key = cache.digest(sharing, given, job.lock.target, ahead, workload is not None, job.subject)
         while True:
             with self._guard:
                 alike = [parent for parent in self._parents if parent.key == key]
@@ -137,7 +161,8 @@ class AgentRunner:
             try:
                 parent.agent = self._start(job, environment)
                 if workload or ahead:
-                    self._warm(parent, job, {"import_ahead": ahead, "workload": workload})
+                    world = asdict(self.place.world(job, None))
+                    self._warm(parent, job, {"import_ahead": ahead, "workload": workload, "world": world})
             except BaseException:
                 parent.users -= 1
                 raise
@@ -188,7 +213,7 @@ class AgentRunner:
             if project not in self._copies:
                 copy = cache.scratch_folder("projects")
                 try:
-                    project.copy_to(copy)
+                    self.place.stage(project, copy)
                 except BaseException:  # A script that a full disk left empty would pass.
                     shutil.rmtree(copy, ignore_errors=True)
                     raise

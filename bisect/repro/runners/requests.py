@@ -2,15 +2,22 @@
 
 import os
 import re
-from pathlib import Path
+from dataclasses import asdict
 from typing import Any
 
 from repro.envs import cache
 from repro.envs.environments import Environment
+from repro.runners import devices
 from repro.runners.job import Job
 from repro.runners.outcome import Machine, Outcome, Rank
 from repro.runners.place import PAYLOAD, Place
-from repro.secrets import redact
+from repro.runners.world.plan import Plan
+from repro.scenario.private import Secrets
+
+# The frames of what watches a trial's files. A traceback reads as it would without them.
+_WATCHERS_FRAME = re.compile(
+    r'^[ |]*File "repro/payload/world/\w+\.py", line \d+,? in \w+\n(?:[ |]*    (?!File ").*\n){0,2}', re.M
+)
 
 
 def agent_variables(job: Job, place: Place) -> dict[str, str]:
@@ -42,7 +49,7 @@ def activation(prefix: str) -> dict[str, str]:
     return {"VIRTUAL_ENV": prefix, "UV_PROJECT_ENVIRONMENT": prefix, "UV_NO_SYNC": "1"}
 
 
-def request_for(job: Job, environment: Environment, place: Place, project: Path | None, fork: bool) -> dict[str, Any]:
+def request_for(job: Job, environment: Environment, place: Place, plan: Plan, fork: bool) -> dict[str, Any]:
     scenario, prefix = job.scenario, place.inside(environment.path)
     shared, modules = agent_variables(job, place), subject_modules(job, environment)
     variables = {
@@ -64,22 +71,20 @@ def request_for(job: Job, environment: Environment, place: Place, project: Path 
         "distributed": scenario.ranks > 1 or scenario.strategy in ("ddp", "fsdp"),
         "timeout": scenario.timeout,
         "variables": variables | {name: scenario.env[name] for name in ("HOME", "TMPDIR") if name in scenario.env},
-        "private_home": place.isolated,
-        "project": project and place.inside(project),
+        "world": asdict(plan),
         "workdir": str(job.inputs.project.workdir) if job.inputs.project else ".",
-        "hidden": shadowing(job, modules),
         "tests": job.tests,
     }
 
 
 def shadowing(job: Job, modules: list[str]) -> list[str]:
-    """The project's entries that Python would import in place of the subject. A trial's copy leaves them out."""
+    """The project's entries that Python would import in place of the subject. A trial does not see them."""
     project = job.inputs.project
     if project is None:
         return []
     script = job.inputs.script and os.path.normpath(project.workdir / job.inputs.script)
     folders = {".", str(project.workdir), os.path.dirname(script or "")}
-    if "src" in project.copied:
+    if (project.root / "src").is_dir():
         folders.add("src")
     places = [os.path.normpath(os.path.join(folder, name)) for folder in folders for name in modules]
     entries = [place for place in places if (project.root / place / "__init__.py").is_file()]
@@ -91,18 +96,20 @@ def shadowing(job: Job, modules: list[str]) -> list[str]:
 def outcome_of(reply: dict[str, Any], job: Job, place: Place, shortcut: bool) -> Outcome:
     environments = re.escape(place.inside(cache.area("envs")))
     installed = re.compile(rf"{environments}/\w+/lib/python[\d.]+/")
-    own = place.inside(PAYLOAD)
+    own, secrets = place.inside(PAYLOAD), Secrets.of(job.scenario)
 
     def clean(value: Any) -> Any:
         if isinstance(value, str):
-            return redact(installed.sub("", value).replace(own, "repro/payload"), job.scenario.env)
-        return value
+            return secrets.text(_WATCHERS_FRAME.sub("", installed.sub("", value).replace(own, "repro/payload")))
+        if isinstance(value, dict):
+            return {key: clean(item) for key, item in value.items()}
+        return [clean(item) for item in value] if isinstance(value, list) else value
 
     return Outcome(
-        ranks=tuple(Rank(**{key: clean(value) for key, value in rank.items()}) for rank in reply["ranks"]),
+        ranks=tuple(Rank(**clean(rank)) for rank in reply["ranks"]),
         seconds=reply["seconds"],
         timed_out=reply["timed_out"],
-        notes=tuple({key: clean(value) for key, value in note.items()} for note in reply["notes"]),
+        notes=(*clean(reply["notes"]), {"rank": 0, "at": 0, **devices.note(job.scenario, job.lock, place.gpus())}),
         machine=Machine(**reply["machine"]),
         shortcut=shortcut or bool(job.tests),
         offline=place.isolated and not job.scenario.network,

@@ -39,8 +39,10 @@ class Seen:
     """Those that it started, and whose reading cannot be watched."""
     is_complete: bool = True
     """False if it ran such programs, or compiled code that can open files by itself."""
+    is_live: bool = False
+    """Whether it read the user's project itself, and not a copy made when the run began."""
     project_digest: str | None = None
-    """Of all the project's files, where it is not complete."""
+    """Of all the project's files, for a trial that is not complete."""
     why_copy: str = ""
     """Why a local trial had no overlay."""
 

@@ -6,13 +6,19 @@ import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
+from repro import progress
 from repro.envs import cache
 from repro.envs.environments import Environment
+from repro.payload.scratch import remove_tree, scratch_name
+from repro.payload.world.copies import copy_tree
 from repro.runners import requests
 from repro.runners.job import Job
 from repro.runners.local import LocalPlace
 from repro.runners.place import Place
+from repro.runners.world.ability import PROGRAM, overlay_ability
 
 _WORK = "/tmp/work"
 # As in a trial, the work is done in a copy of the project, without what would shadow the subject.
@@ -33,9 +39,31 @@ def open_shell(runner: str, job: Job, command: Sequence[str]) -> int:
 
 
 def _on_this_machine(job: Job, command: Sequence[str]) -> int:
-    place = LocalPlace()
+    """The user's own files are real here. What is changed in the environment is thrown away."""
+    place, ability = LocalPlace(), overlay_ability()
+    environment = place.environment(job)
     words = list(command or [os.environ.get("SHELL") or shutil.which("bash") or "sh"])
-    variables = _variables(job, place.environment(job), place)
+    scratch = Path(scratch_name(ability.scratch_in)) if ability.scratch_in else cache.scratch_folder("projects")
+    try:
+        scratch.mkdir(mode=0o700, exist_ok=True)
+        if ability.scratch_in:
+            words = [*PROGRAM, "run", str(scratch), os.path.realpath(cache.root()), *words]
+        else:
+            environment = _copy_of(environment, scratch)
+        return _attend(words, _variables(job, environment, place))
+    finally:
+        remove_tree(str(scratch))
+
+
+def _copy_of(environment: Environment, folder: Path) -> Environment:
+    """Its links into the layers are relative, so they lead to the copies."""
+    with progress.Activity("copying the environment"), cache.disk_errors():
+        for part in {environment.path, *environment.layers.values()}:
+            copy_tree(str(part), str(folder / part.parent.name / part.name))
+    return replace(environment, path=folder / environment.path.parent.name / environment.path.name)
+
+
+def _attend(words: list[str], variables: dict[str, str]) -> int:
     try:
         process = subprocess.Popen(words, env=variables)
     except OSError as error:
@@ -59,7 +87,7 @@ def _in_container(job: Job, command: Sequence[str]) -> int:
         with cache.temporary_folder("projects") as copy:
             environment = place.environment(job)
             if project:
-                project.copy_to(copy)
+                place.stage(project, copy)
             hidden = "".join(
                 f"{path}\n" for path in requests.shadowing(job, requests.subject_modules(job, environment))
             )

@@ -10,6 +10,7 @@ from repro import __version__
 from repro.envs.lock import Target
 from repro.runners.job import Job
 from repro.runners.outcome import Outcome
+from repro.runners.seen import Seen
 from repro.scenario.model import Scenario
 
 T = TypeVar("T")
@@ -60,6 +61,12 @@ class Terms:
 @dataclass(frozen=True)
 class GiveTerms(Question[Terms]):
     scenario: Scenario
+
+
+@dataclass(frozen=True)
+class FindsTheSame(Question[bool]):
+    seen: Seen
+    resuming: bool
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from typing import TypeVar, cast
 
 from repro import progress
 from repro.envs import cache
+from repro.envs.gpus import Gpus
 from repro.envs.lock import Target
 from repro.errors import MachineTrouble, Untestable
 from repro.runners.dask import messages, placement, worker
@@ -19,6 +20,7 @@ from repro.runners.dask.messages import Lost, Terms, pack
 from repro.runners.dask.parcels import Outbox, with_passed_variables
 from repro.runners.job import Cancelled, Job
 from repro.runners.outcome import Outcome
+from repro.runners.seen import Seen
 from repro.scenario.model import Scenario
 
 T = TypeVar("T")
@@ -68,6 +70,9 @@ class ClusterRunner:
         with self._members.changed:
             return max(placement.places(self._able(scenario), capacities), 1)
 
+    def gpus(self) -> Gpus:
+        return Gpus()
+
     def width(self, scenario: Scenario) -> int:
         capacities = self._terms(scenario).capacities
         with self._members.changed:
@@ -106,6 +111,12 @@ class ClusterRunner:
             f"A trial found no worker that lasted, in {_MOST_LOSSES} tries. The last was {reason}",
             "Look at the workers' logs, and at their memory. The same command then resumes.",
         )
+
+    def finds_the_same(self, job: Job, seen: Seen, resuming: bool) -> bool:
+        """Any worker might have run it."""
+        question = messages.FindsTheSame(replace(seen, project=()), resuming)
+        has_any = seen.outside or seen.shared or seen.variables
+        return not has_any or all(self._ask_all(job.scenario, lambda member: member.ask(question)).values())
 
     def close(self) -> None:
         self._members.close()

@@ -11,18 +11,20 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, cast
 
 from repro import progress
 from repro.envs import cache, interpreters, uv
+from repro.envs.gpus import host_gpus
 from repro.errors import MachineTrouble, ReproError
 from repro.runners.choice import RunnerName, open_runner
 from repro.runners.dask import messages, parcels
 from repro.runners.dask.messages import Answer, Facts, Terms, pack, unpack
 from repro.runners.job import Cancelled, Runner
-from repro.runners.local import host_gpus
 from repro.runners.outcome import Outcome
 from repro.runners.upkeep import upkeep
+from repro.runners.world.observing import is_unchanged
 
 
 class _Notes(progress.Progress):
@@ -83,6 +85,8 @@ class _Session:
                 return self.runner.target(python, scenario)
             case messages.GiveTerms(scenario):
                 return Terms(self.runner.identity(scenario), self.runner.capacity(scenario))
+            case messages.FindsTheSame(seen, resuming):
+                return is_unchanged(seen, resuming)
             case messages.Lacks(wanted):
                 return tuple(parcel for parcel in wanted if not parcels.keep(parcel))
             case messages.Unpack(parcel, archive):
@@ -98,7 +102,7 @@ class _Session:
         self.runner = open_runner(cast(RunnerName, name), question.scenarios)
         self.inbox = str(cache.scratch_folder("received"))
         layers = frozenset(entry.rpartition("-")[0] for entry in os.listdir(cache.area("layers")))
-        return Facts(self.runner.name, interpreters.host_platform(), _machine(), host_gpus(), layers, self.inbox)
+        return Facts(self.runner.name, interpreters.host_platform(), _machine(), len(host_gpus()), layers, self.inbox)
 
     def run(self, runner: Runner, question: messages.Run, cancel: threading.Event) -> Outcome:
         job = parcels.arrived(question)
@@ -108,7 +112,8 @@ class _Session:
             if cancel.is_set():
                 raise Cancelled
         installed.result()
-        return runner.run(job, cancel)
+        outcome = runner.run(job, cancel)
+        return replace(outcome, seen=outcome.seen and replace(outcome.seen, is_live=False))
 
     def close(self) -> None:
         for cancel in list(self.cancels.values()):

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from repro.envs.gpus import Gpus
 from repro.runners.docker.daemon import Daemon
 from repro.scenario.model import Scenario
 
@@ -50,8 +51,8 @@ def confined(
     }
 
 
-def granted(config: dict[str, Any], scenario: Scenario, gpus: int, is_rootless: bool = False) -> dict[str, Any]:
-    """The container with the scenario's limits, its network, and this many GPUs."""
+def granted(config: dict[str, Any], scenario: Scenario, gpus: Gpus, is_rootless: bool = False) -> dict[str, Any]:
+    """The container with the scenario's limits, its network, and these GPUs."""
     host = dict(config["HostConfig"])
     if scenario.network:
         host["NetworkMode"] = "default"
@@ -62,9 +63,8 @@ def granted(config: dict[str, Any], scenario: Scenario, gpus: int, is_rootless: 
     if scenario.cpus is not None:
         host["NanoCpus"] = round(scenario.cpus * 1e9)
     if gpus:
-        visible = [name.strip() for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name.strip()]
-        chosen = {"DeviceIDs": visible[:gpus]} if visible else {"Count": gpus}
-        host["DeviceRequests"] = [{"Driver": "", "Capabilities": [["gpu"]], **chosen}]
+        chosen = [card.uuid for card in gpus.cards]
+        host["DeviceRequests"] = [{"Driver": "", "Capabilities": [["gpu"]], "DeviceIDs": chosen}]
         if not is_rootless:  # NCCL pins memory, and only root may lift the limit on that.
             host["Ulimits"] = [*host["Ulimits"], {"Name": "memlock", "Soft": -1, "Hard": -1}]
     return config | {"HostConfig": host}

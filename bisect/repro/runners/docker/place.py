@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -12,21 +13,29 @@ from typing import Any
 
 from repro.envs import cache
 from repro.envs.environments import Environment, environment_of
+from repro.envs.gpus import Gpus, given_to, host_gpus
 from repro.envs.holds import Hold
 from repro.envs.index_settings import index_settings
 from repro.envs.lock import Lock, Target
 from repro.errors import MachineTrouble, Untestable
+from repro.runners import devices
 from repro.runners.docker import bytecode, confinement, layered, owners, stored, views
 from repro.runners.docker.bases import Base, Bases
 from repro.runners.docker.container import Container
 from repro.runners.docker.daemon import Daemon
 from repro.runners.docker.gpus import offers_gpus
 from repro.runners.job import Cancelled, Job
-from repro.runners.local import host_gpus, processors
+from repro.runners.local import processors
+from repro.runners.outcome import Outcome
+from repro.runners.project import Project
+from repro.runners.seen import Seen
+from repro.runners.world.observing import Sightings, in_project
+from repro.runners.world.plan import Plan
 from repro.scenario.model import Scenario
 
 # Each has its own ports and files, but a user's code may want much of the memory.
 _MOST_SCRIPTS_AT_ONCE = 4
+_STOPPED = ("Read-only file system", "readonly database", "Permission denied", "cannot be opened")
 # A container's first process cannot be killed from inside, and an agent must be: its import may hang as its run dies.
 _INIT = "import os, sys; os._exit(os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:]) & 255)"
 
@@ -47,6 +56,7 @@ class DockerPlace:
         self._containers: list[Container] = []
         self._starting = 0
         self._closed = False
+        self._follow_into: str | None = None
         self._seats: dict[int, int] = {}
         self._latest: dict[int, Container] = {}
         self._sweeping = threading.Thread(target=self._sweep, daemon=True)
@@ -64,15 +74,16 @@ class DockerPlace:
             # Where only the lock names the Python, the system under it is all that can be said.
             catalog = self.bases.catalog
             image = [each.id for each in catalog.bases(scenario.python or "")[:1] or catalog.every("system")[:1]]
-        return cache.digest(image, _passed(scenario), scenario.gpu_count and self.gpus())
+        return cache.digest(image, _passed(scenario), devices.identity(scenario, self.gpus()))
 
     def capacity(self, scenario: Scenario) -> int:
-        if scenario.gpu_count and self.gpus():
+        if given_to(scenario, self.gpus()):
             return 1
         return processors() if scenario.model else min(processors(), _MOST_SCRIPTS_AT_ONCE)
 
-    def gpus(self) -> int:
-        return host_gpus() and (host_gpus() if offers_gpus(self.daemon.facts) else 0)
+    def gpus(self) -> Gpus:
+        found = host_gpus()
+        return found if found and offers_gpus(self.daemon.facts) else Gpus()
 
     def environment(self, job: Job) -> Environment:
         scenario, base = job.scenario, self.base_of(job)
@@ -118,6 +129,26 @@ class DockerPlace:
             variables |= dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"), views.CERTIFICATES)
         return variables | _passed(scenario)
 
+    def stage(self, project: Project, folder: Path) -> None:
+        self._views.stage(project, folder)
+
+    def world(self, job: Job, staged: Path | None) -> Plan:
+        """All that a container can write is its own."""
+        plan = Plan(own=("/",), guarded=(views.LINKED,), installed=(views.ENVS, views.LAYERS), in_home={"HOME": "."})
+        return replace(plan, source=self.inside(staged), follow_into=self._follow_into) if staged else plan
+
+    def widen(self, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
+        """Once a trial has tried to change what was too heavy to copy, each gets a copy of that too."""
+        # Compiled code and other programs are stopped by the mount itself, and may not say so.
+        is_stopped = not outcome.passed and any(map(outcome.said, _STOPPED))
+        if plan.follow_into or not (sightings.refused or (is_stopped and self._views.has_links)):
+            return False
+        self._follow_into = views.LINKED
+        return True
+
+    def seen(self, sightings: Sightings, job: Job, plan: Plan, started: int) -> Seen:
+        return in_project(sightings, "container")
+
     def sharing_key(self, job: Job) -> str | None:
         scenario, inputs = job.scenario, job.inputs
         if any(limit is not None for limit in (scenario.shm_size, scenario.memory, scenario.cpus)):
@@ -126,7 +157,9 @@ class DockerPlace:
         image = self.bases.catalog.tagged(layered.tag_of(job.lock, base.id))
         seen = inputs.project and hash(inputs.project), inputs.weights, inputs.hub
         seat = self._seats.get(threading.get_ident())
-        return cache.digest(image.id if image else base.id, seen, scenario.network, self._gpus_of(scenario), seat)
+        return cache.digest(
+            image.id if image else base.id, seen, scenario.network, given_to(scenario, self.gpus()), seat
+        )
 
     @contextmanager
     def seated(self, job: Job) -> Iterator[None]:
@@ -164,7 +197,7 @@ class DockerPlace:
         for folder in (cache.area("envs"), cache.area("layers")) if self._views.is_stranger else ():
             if not views.is_open(folder):
                 folder.chmod(0o755)
-        gpus = self._gpus_of(job.scenario)
+        gpus = given_to(job.scenario, self.gpus())
         config = confinement.confined(image, command, self.user, variables, mounts)
         return confinement.granted(config, job.scenario, gpus, bool(gpus) and self.daemon.maps_users)
 
@@ -210,9 +243,6 @@ class DockerPlace:
         self._views.close()
         self._hold.release()
         self.daemon.api.close()
-
-    def _gpus_of(self, scenario: Scenario) -> int:
-        return scenario.gpu_count and min(scenario.gpu_count, self.gpus())
 
     @cached_property
     def _own_code(self) -> Path:

@@ -14,11 +14,12 @@ from repro.envs.index_settings import index_settings
 from repro.runners.job import Job
 from repro.runners.place import PAYLOAD
 from repro.runners.project import Project
+from repro.runners.world.bulk import bulk_of, is_among
+from repro.runners.world.copying import Part, lay_out, parts_of
 
 ENVS, LAYERS, OWN_CODE, HUB = "/repro/envs", "/repro/layers", "/repro/payload", "/repro/hub"
 CERTIFICATES = "/repro/certificates.pem"
-_PROJECT, _LINKED, _WEIGHTS = "/repro/project", "/repro/linked", "/repro/weights"
-_PROJECT_MARKS = (".git", "pyproject.toml", "setup.py")
+_PROJECT, LINKED, _WEIGHTS = "/repro/project", "/repro/linked", "/repro/weights"
 _MOST_MOUNTS = 500
 
 
@@ -72,48 +73,40 @@ class Views:
         """The job's inputs, by their paths in the container. `copy` is the run's copy of the project."""
         mounts: dict[str, Path] = {}
         with self._guard, cache.disk_errors():
-            if copy and job.inputs.project:
-                if copy not in self._projects:
-                    self._projects[copy] = self._project(job.inputs.project, copy, job.scenario.project is not None)
-                mounts |= self._projects[copy]
+            mounts |= self._projects[copy] if copy else {}
             for folder in filter(None, (job.inputs.weights, *job.inputs.hub)):
                 mounts |= self._repository(folder) if _is_snapshot(folder) else {_WEIGHTS: self._shown(folder)}
             if job.scenario.network and (bundle := index_settings().certificates):
                 mounts[CERTIFICATES] = self._shown(Path(bundle).resolve())
         return mounts
 
+    @property
+    def has_links(self) -> bool:
+        with self._guard:
+            return any(len(mounts) > 1 for mounts in self._projects.values())
+
     def close(self) -> None:
         if self._copies:
             shutil.rmtree(self._copies, ignore_errors=True)
 
-    def _project(self, project: Project, copy: Path, is_named: bool) -> dict[str, Path]:
-        """Points the copy's links at mounts, where what they lead to is the project's own."""
-        root = project.root
-        # A loose folder that is too large to copy may be a home or /tmp, which a stranger's script must not read.
-        is_loose = project.is_personal
-        mounts, unseen = {_PROJECT: copy}, []
-        for name in () if is_loose else project.linked:
-            original = (root / name).resolve()
-            is_plain = original.is_file() or original.is_dir()
-            if is_loose or not is_plain or not original.is_relative_to(root) or len(mounts) > _MOST_MOUNTS:
-                unseen.append(name)
-                continue
-            mounts[f"{_LINKED}/{name}"] = self._shown(original) if original.is_file() else original
-            (copy / name).unlink(missing_ok=True)
-            (copy / name).symlink_to(f"{_LINKED}/{name}")
-        for name in unseen:
-            (copy / name).unlink(missing_ok=True)
-        if is_loose and unseen:
-            progress.note(
-                f"{root} is too large to copy, so trials see only the script. `project:` shows them a folder."
-            )
-        elif unseen := unseen + [name for name in project.copied if _leads_out(copy / name)]:
-            more = f" and {len(unseen) - 1} more" if len(unseen) > 1 else ""
-            progress.note(f"Containers see only the project's own files, so not {unseen[0]}{more}. Widen `project`.")
+    def stage(self, project: Project, copy: Path) -> None:
+        """Fills the run's copy of the project. Its bulk stays where it is, behind links to read-only mounts."""
+        if project.is_personal:
+            progress.note(f"{project.root} is no project, so containers see only the script. Name one with `project`.")
+            project = project.only(filter(None, [project.script]))
+        elif project.exits:
+            more = f" and {len(project.exits) - 1} more" if len(project.exits) > 1 else ""
+            unseen = f"{min(project.exits)}{more}"
+            progress.note(f"Containers see only the project's own files, so not {unseen}. Widen `project`.")
+        bulk = bulk_of(project, _MOST_MOUNTS)
+        parts = [part for part in parts_of(project, follow=False) if not is_among(part.name, bulk)]
+        lay_out([*parts, *(Part(name, link=f"{LINKED}/{name}") for name in bulk)], copy)
+        with self._guard:
+            mounts = {f"{LINKED}/{name}": self._shown(project.root / name) for name in sorted(bulk)}
+            self._projects[copy] = {_PROJECT: copy, **mounts}
         if self.is_stranger:
             copy.parent.chmod(0o700)  # The copy is opened to the container, and not to this machine's other users.
             open_to_all(copy)
-        return mounts
 
     def _repository(self, snapshot: Path) -> dict[str, Path]:
         """One repository of the hub's cache: never the others, nor the token beside them."""
@@ -150,10 +143,6 @@ def _is_snapshot(folder: Path) -> bool:
 def _is_public(mode: int) -> bool:
     wanted = 0o005 if mode & stat.S_IXUSR else 0o004
     return mode & wanted == wanted
-
-
-def _leads_out(link: Path) -> bool:
-    return link.is_symlink() and os.path.isabs(os.readlink(link))
 
 
 def _under(folder: Path) -> Iterator[Path]:

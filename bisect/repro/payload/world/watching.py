@@ -1,0 +1,239 @@
+"""Logs what a Python process of a trial reads and writes, and refuses the writes that would reach the user's files.
+
+Every Python process of a trial imports this, so it imports little. `sightings` reads the log.
+"""
+
+import errno
+import os
+import sys
+from _thread import get_ident
+
+from . import wrapping, zones
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable, Dict, List, Optional, Set, Tuple
+
+LOG = "seen"
+# An entry of the log is one of these, then its text, then a zero byte.
+READ, LISTED, PROBED, WROTE, MADE, ESCAPED, REFUSED = "r", "l", "p", "w", "m", "e", "!"
+VARIABLE, COPIED, PROGRAM, WORDS, COMPILED = "v", "V", "x", "t", "c"
+_NOT_FILES = ("/proc/", "/sys/", "/dev/null", "/dev/tty", "/dev/pts", "/dev/std", "/dev/fd/", "/dev/urandom")
+# Libraries ask these about the machine. They read nothing of the user's.
+_INQUIRIES = ("uname", "ldconfig", "lscpu", "nproc", "nvidia-smi", "sysctl", "sw_vers", "hostname", "lsb_release")
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+_open, _write, _close = os.open, os.write, os.close
+
+
+class _Refusal(PermissionError):
+    pass
+
+
+class _Watch:
+    def __init__(self, log: str) -> None:
+        self.log = log
+        self.zones = zones.Zones(os.environ.get(zones.VARIABLE, ""))
+        self.unwatched = self.zones.installed + _NOT_FILES + (os.path.dirname(log) + "/",)
+        self.known: Set[str] = set()
+        self.busy: Set[int] = set()
+        self.listed_variables: Dict[str, str] = {}
+
+    def add(self, kind: str, text: str) -> None:
+        if kind + text not in self.known:
+            self.known.add(kind + text)
+            # It is opened each time, since a program may close descriptors that it does not know.
+            descriptor = _open(self.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            try:
+                _write(descriptor, os.fsencode(kind + text) + b"\0")
+            finally:
+                _close(descriptor)
+
+    def look(self, kind: str, path: "Any") -> None:
+        if isinstance(path, int) or (isinstance(path, str) and path.startswith(self.unwatched)):
+            return
+        path = os.path.abspath(os.fsdecode("." if path is None else path))
+        if not (path + "/").startswith(self.unwatched):
+            self.add(kind, path)
+
+    def change(self, kind: str, path: "Any", follows: bool = True) -> None:
+        """`follows` is false for the calls that act on a link itself."""
+        if isinstance(path, int):
+            return
+        path = os.path.abspath(os.fsdecode(path))
+        if path.startswith(_NOT_FILES) or ("/__pycache__" in path and path.startswith(self.zones.installed)):
+            return
+        folder, name = os.path.split(path)
+        real = os.path.realpath(path) if follows else os.path.join(os.path.realpath(folder), name)
+        zone = None if real.startswith(_NOT_FILES) else self.zones.of(real)
+        if zone is None and self.zones.of(path) == zones.OWN and not real.startswith(_NOT_FILES):
+            self._refuse(ESCAPED, real)
+        if zone == zones.GUARDED:
+            self._refuse(REFUSED, real)
+        if not path.startswith(self.unwatched):
+            self.add(kind, path)
+
+    def _refuse(self, kind: str, real: str) -> None:
+        if "/__pycache__" not in real:
+            self.add(kind, real)
+        raise _Refusal(real)
+
+    def opened(self, path: "Any", _mode: "Any", flags: int) -> None:
+        is_new = flags & (os.O_TRUNC | os.O_EXCL)
+        if not is_new and flags & os.O_ACCMODE != os.O_WRONLY:
+            self.look(READ, path)
+        if flags & _WRITING:
+            self.change(MADE if is_new else WROTE, path)
+
+    def renamed(self, source: "Any", target: "Any", *folders: "Any") -> None:
+        if all(folder in (-1, None) for folder in folders):
+            self.look(READ, source)
+            self.change(WROTE, source, follows=False)
+            self.change(MADE, target, follows=False)
+            if os.path.isdir(source):  # What is read under its new name cannot be traced.
+                self.add(COMPILED, "")
+
+    def removed(self, path: "Any", folder: "Any" = None, *_: "Any") -> None:
+        if folder in (-1, None):
+            self.look(PROBED, path)
+            if os.path.lexists(path):
+                self.change(MADE, path, follows=False)
+
+    def made_folder(self, path: "Any", _mode: "Any" = None, folder: "Any" = None) -> None:
+        if folder in (-1, None):
+            self.look(PROBED, path)
+            if not os.path.lexists(path):
+                self.change(MADE, path, follows=False)
+
+    def linked(self, source: "Any", target: "Any", *_: "Any") -> None:
+        self.look(READ, os.path.join(os.path.dirname(os.fsdecode(target)), os.fsdecode(source)))
+        self.change(MADE, target, follows=False)
+
+    def connected(self, database: "Any") -> None:
+        address = os.fsdecode(database)
+        path = address[5:].partition("?")[0] if address.startswith("file:") else address
+        if path and ":memory:" not in path:
+            self.look(READ, path)
+            if "mode=ro" not in address:
+                self.change(WROTE, path)
+
+    def imported(self, _name: str, file: "Optional[str]", *_: "Any") -> None:
+        """Only an extension's event has a file."""
+        if file and (not file.startswith(self.zones.installed[0]) or "-packages/" in file or "dbm" in file):
+            self.look(READ, file)
+            self.add(COMPILED, "")
+
+    def started(self, program: "Any", words: "Any", variables: "Any" = None) -> None:
+        words = [os.fsdecode(word) for word in ([words] if isinstance(words, (str, bytes)) else words)]
+        program = os.fsdecode(program or words[0])
+        name = os.path.basename(program)
+        if name == "sh" and words[1:2] == ["-c"] and os.path.basename(words[2].split()[0]) in _INQUIRIES:
+            return
+        if name not in _INQUIRIES:
+            self.add(WORDS, " ".join(words))
+            self.look(READ if os.sep in program else PROBED, program)
+            if not _is_watched(program, words, os.environ if variables is None else variables):
+                self.add(PROGRAM, name)
+
+    def executed(self, program: "Any", words: "Any", variables: "Any" = None) -> None:
+        """A search of PATH tries each folder."""
+        if isinstance(program, int) or os.sep not in os.fsdecode(program) or os.path.exists(program):
+            self.started(None if isinstance(program, int) else program, words, variables)
+
+    def variable(self, name: "Any") -> None:
+        self.add(COPIED if self.listed_variables.get(name) is name else VARIABLE, os.fsdecode(name))
+
+
+def _is_watched(program: str, words: "List[str]", variables: "Any") -> bool:
+    """Whether it is the environment's Python or one of its scripts, and will start this watch too."""
+    commands = os.path.join(variables.get("VIRTUAL_ENV", ""), "bin")
+    path = os.path.join(commands, program)
+    has_probe = "REPRO_NOTES" in variables and "/payload/startup" in variables.get("PYTHONPATH", "")
+    if not has_probe or os.path.dirname(path) != commands or not os.path.isfile(path):
+        return False
+    if os.path.basename(path).startswith("python"):
+        flags = [word for word in words[1:4] if word.startswith("-") and not word.startswith(("--", "-W", "-X", "-m"))]
+        return not set("".join(flags)) & set("ISE")
+    with open(path, "rb") as file:
+        return b"python" in file.read(60)
+
+
+_HANDLERS: "Dict[str, Callable[..., object]]" = {
+    "open": _Watch.opened,
+    "os.stat": lambda watch, path, *_: watch.look(PROBED, path),
+    "os.chdir": lambda watch, path: watch.look(PROBED, path),
+    "os.listdir": lambda watch, path: watch.look(LISTED, path),
+    "os.scandir": lambda watch, path: watch.look(LISTED, path),
+    "os.rename": _Watch.renamed,
+    "os.remove": _Watch.removed,
+    "os.rmdir": _Watch.removed,
+    "os.mkdir": _Watch.made_folder,
+    "os.symlink": _Watch.linked,
+    "os.link": lambda watch, source, target, *_: (watch.opened(source, None, os.O_RDWR), watch.change(MADE, target)),
+    "os.truncate": lambda watch, path, *_: watch.opened(path, None, os.O_RDWR),
+    "os.chmod": lambda watch, path, *_: watch.change(WROTE, path),
+    "os.utime": lambda watch, path, *_: watch.change(WROTE, path),
+    "shutil.rmtree": lambda watch, path, *_: os.path.exists(path) and watch.change(MADE, path),
+    "sqlite3.connect": _Watch.connected,
+    "import": _Watch.imported,
+    "ctypes.dlopen": lambda watch, _name: watch.add(COMPILED, ""),
+    "subprocess.Popen": lambda watch, program, words, _folder, variables: watch.started(program, words, variables),
+    "os.system": lambda watch, command: watch.started(None, ["sh", "-c", command]),
+    "os.exec": _Watch.executed,
+    "os.posix_spawn": _Watch.executed,
+    "variable": _Watch.variable,
+}
+_watch: "Optional[_Watch]" = None
+_is_wrapped = False
+
+
+def start(log: str) -> None:
+    global _watch, _is_wrapped
+    if _watch is None or _watch.log != log:
+        _watch = _Watch(log)
+    if not _is_wrapped:
+        _is_wrapped = True
+        wrapping.wrap(_hear)
+        _watch_variables()
+    if not hasattr(sys, "addaudithook"):  # Nothing tells when an extension is loaded.
+        _hear("ctypes.dlopen", (None,))
+
+
+def stop() -> None:
+    global _watch
+    _watch = None
+
+
+def _hear(event: str, arguments: "Tuple[Any, ...]") -> None:
+    __tracebackhide__ = True
+    if event not in _HANDLERS or _watch is None or get_ident() in _watch.busy:
+        return
+    watch, refused = _watch, None
+    watch.busy.add(get_ident())
+    try:
+        _HANDLERS[event](watch, *arguments)
+    except _Refusal as refusal:
+        refused = refusal.args[0]
+    except (OSError, TypeError, ValueError, LookupError, AttributeError, RecursionError):
+        pass  # The call itself complains about bad arguments.
+    finally:
+        watch.busy.discard(get_ident())
+    if refused:
+        raise PermissionError(errno.EACCES, "A trial may not change this file", refused)
+
+
+def _watch_variables() -> None:
+    """Through the functions that spell a name, so that no frame of ours shows in a KeyError."""
+    environ: Any = os.environ
+    encode, decode = environ.encodekey, environ.decodekey
+
+    def encodekey(name: str) -> "Any":
+        _hear("variable", (name,))
+        return encode(name)
+
+    def decodekey(encoded: bytes) -> "Any":
+        name = decode(encoded)
+        if _watch is not None:
+            _watch.listed_variables[name] = name
+        return name
+
+    environ.encodekey, environ.decodekey = encodekey, decodekey

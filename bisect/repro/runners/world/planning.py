@@ -1,0 +1,142 @@
+"""Plans the worlds of local trials: an overlay where the kernel gives one, and copies where it does not."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from repro.envs import cache
+from repro.errors import BadInput
+from repro.runners.job import Job
+from repro.runners.project import Project
+from repro.runners.world.ability import Ability, overlay_ability
+from repro.runners.world.copying import Part, lay_out
+from repro.runners.world.plan import Plan
+from repro.runners.world.sharing import hub_home, shared_paths
+
+# Libraries keep their state where these point, so they count as part of the home folder.
+_STATE_VARIABLE = re.compile(r"HOME|XDG_\w+_HOME|(?:HF|TORCH|KERAS)_HOME|MPLCONFIGDIR|\w*CACHE(?:_?DIR|_HOME|_PATH)?")
+_NEVER_COVERED = ("/dev", "/proc", "/sys")
+# Each costs a trial a millisecond or two.
+_MOST_EXTRA_COVERS = 16
+
+
+class Planner:
+    def __init__(self) -> None:
+        self._copied: set[Project] = set()
+        self._escapes: frozenset[str] = frozenset()
+
+    @cached_property
+    def ability(self) -> Ability:
+        return overlay_ability()
+
+    def stage(self, project: Project, folder: Path) -> None:
+        """Keeps the project as it is now, so that an edit during the run cannot change its trials."""
+        if not self.ability.scratch_in or project.root == Path("/"):
+            project.copy_to(folder)
+            self._copied.add(project)
+        elif not (_has_other_owners(project) and self._try_to_copy(project, folder)):
+            lay_out([Part(name, project.root / name) for name in project.pinned], folder)
+
+    def cover_too(self, paths: Sequence[str], plan: Plan) -> bool:
+        """For links that a trial found, and the walk of its project had not. Says whether its plan will now differ."""
+        self._escapes |= set(paths)
+        return bool(_outermost(map(_folder_of, paths), plan.covers))
+
+    def plan(self, job: Job, variables: Mapping[str, str], staged: Path | None) -> Plan:
+        """Without `staged` there is no project, as for a warm parent."""
+        project, shared = job.inputs.project if staged else None, shared_paths(job.scenario, job.lock, variables)
+        installed = _spellings([cache.area("envs"), cache.area("layers")])
+        plan = Plan(self.ability.scratch_in, shared=_real(shared), installed=installed)
+        if project and project in self._copied:
+            links = {} if self.ability.scratch_in else _places_in(project.root, [*shared, *map(Path, plan.shared)])
+            plan = replace(plan, source=str(staged), project_links=links)
+        if not self.ability.scratch_in:
+            return _with_private_home(plan, job, variables, shared)
+        if project and project.root != Path("/"):
+            plan = replace(plan, root=str(project.root), pinned=str(staged), hidden=tuple(project.listing.withheld))
+        return replace(plan, covers=self._covers(plan, project, variables))
+
+    def _covers(self, plan: Plan, project: Project | None, variables: Mapping[str, str]) -> tuple[str, ...]:
+        homes = (os.path.expanduser("~"), variables.get("HOME"))
+        always = _real(filter(None, (*homes, cache.root(), plan.root, "/tmp", "/var/tmp")))
+        always = tuple(path for path in always if path != "/" and os.path.isdir(path))
+        beyond = [*plan.installed, *self._escapes, *_state_folders(variables).values(), os.environ.get("TMPDIR", "/")]
+        beyond += [*map(str, project.exits.values()), *_repositories(project.root)] if project else []
+        return (*always, *_outermost(map(_folder_of, _real(beyond)), (*always, *plan.shared)))
+
+    def _try_to_copy(self, project: Project, folder: Path) -> bool:
+        with suppress(BadInput):
+            project.copy_to(folder)
+            self._copied.add(project)
+        return project in self._copied
+
+
+def _with_private_home(plan: Plan, job: Job, variables: Mapping[str, str], shared: list[Path]) -> Plan:
+    home = Path(os.path.abspath(os.path.expanduser("~")))
+    in_home = {"HOME": "."}
+    for name, path in _state_folders(variables).items():
+        if name not in job.scenario.env and Path(path).is_relative_to(home):
+            in_home[name] = os.path.relpath(path, home)
+    token, project = hub_home(variables) / "token", job.inputs.project
+    real: list[str | Path] = [home, cache.root(), *plan.installed]
+    real += [project.root, *project.exits.values()] if project and not project.is_personal else []
+    return replace(
+        plan,
+        guarded=tuple(path for path in _real(real) if path != "/"),
+        in_home={} if home in shared or "HOME" in job.scenario.env else in_home,
+        home_links=_places_in(home, shared),
+        home_files=_places_in(home, [token]) if os.path.isfile(token) else {},
+    )
+
+
+def _state_folders(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in variables.items() if _STATE_VARIABLE.fullmatch(name) and value[:1] == "/"}
+
+
+def _has_other_owners(project: Project) -> bool:
+    """In a user namespace, an overlay cannot change what belongs to another user or to another group."""
+    own = os.geteuid(), os.getegid()
+    return own[0] != 0 and any((facts.st_uid, facts.st_gid) != own for facts in project.listing.entries.values())
+
+
+def _repositories(root: Path) -> list[str]:
+    """Where git writes from there: an enclosing repository, and the one behind a worktree's or a submodule's `.git`."""
+    top = next((up for up in (root, *root.parents) if os.path.exists(up / ".git")), None)
+    found = [str(top), str(top / ".git")] if top else []
+    with suppress(OSError):
+        if top and (top / ".git").is_file():
+            folder = top / os.fsdecode((top / ".git").read_bytes()).removeprefix("gitdir:").strip()
+            found.append(str(folder.parent.parent if folder.parent.name == "worktrees" else folder))
+    return found
+
+
+def _folder_of(path: str) -> str:
+    """The path if it is a folder, or else the nearest one above it."""
+    while not os.path.isdir(path) and os.path.dirname(path) != "/":
+        path = os.path.dirname(path)
+    return path
+
+
+def _outermost(paths: Iterable[str], settled: Iterable[str]) -> list[str]:
+    """As few folders as hold those of the paths that the `settled` ones do not."""
+    left, held = set(paths) - {"/"}, tuple(f"{path}/" for path in (*settled, *_NEVER_COVERED))
+    left = {path for path in left if not f"{path}/".startswith(held)}
+    while len(left) > _MOST_EXTRA_COVERS and (depth := max(path.count("/") for path in left)) > 1:
+        left = {os.path.dirname(path) if path.count("/") == depth else path for path in left}
+    return sorted(path for path in left if not any(path.startswith(f"{other}/") for other in left))
+
+
+def _places_in(folder: Path, paths: Iterable[Path]) -> dict[str, str]:
+    return {str(path.relative_to(folder)): str(path) for path in paths if folder in path.parents}
+
+
+def _real(paths: Iterable[str | Path]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(os.path.realpath, paths)))
+
+
+def _spellings(paths: list[Path]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*map(str, paths), *_real(paths)]))
