@@ -25,7 +25,7 @@ _STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 def launch(request: Dict[str, Any], outputs: List[Tuple[int, int]], endings: int) -> None:
     """`outputs` are each rank's stdout and stderr. A line goes to `endings` as each rank ends."""
     _redirect(outputs[0])
-    os.environ["REPRO_PROJECT"] = _project(request["workdir"])
+    os.environ.update(REPRO_PROJECT=_project(request["workdir"]), REPRO_STARTUP=_STARTUP)
     if request["distributed"]:
         size = str(len(outputs))
         os.environ.update(
