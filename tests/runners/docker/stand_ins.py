@@ -20,22 +20,26 @@ def short_folder():
 
 
 class Relay:
-    """Passes a socket's traffic to the real daemon, until it is stopped as a daemon would be."""
+    """Passes a socket's traffic to the real daemon, until it is stopped as a daemon would be.
 
-    def __init__(self, path):
+    `respelt` is a text in the daemon's answers, and another of the same length to put in its place.
+    """
+
+    def __init__(self, path, respelt=(b"", b"")):
+        self.respelt = respelt
         self.path = Path(path)
         self.address = f"unix://{path}"
         self.start()
 
     def start(self):
-        real, connections = find_endpoint().socket_path, []
+        real, connections, respelt = find_endpoint().socket_path, [], self.respelt
 
         class Handler(socketserver.BaseRequestHandler):
             def handle(self):
                 with socket.socket(socket.AF_UNIX) as daemon:
                     daemon.connect(real)
                     connections.extend((daemon, self.request))
-                    back = threading.Thread(target=_pump, args=(daemon, self.request), daemon=True)
+                    back = threading.Thread(target=_pump, args=(daemon, self.request, respelt), daemon=True)
                     back.start()
                     _pump(self.request, daemon)
                     back.join()
@@ -52,19 +56,23 @@ class Relay:
                 connection.shutdown(socket.SHUT_RDWR)
 
 
-def _pump(source, sink):
+def _pump(source, sink, respelt=(b"", b"")):
     with suppress(OSError):
         while data := source.recv(1 << 16):
-            sink.sendall(data)
+            sink.sendall(data.replace(*respelt))
     with suppress(OSError):
         sink.shutdown(socket.SHUT_WR)
 
 
 class _Answering:
-    """Serves `answers`, a mapping from the end of a path to its type and body, and lists the `requests`."""
+    """Serves `answers`, a mapping from the end of a path to its type and body, and lists the `requests`.
+
+    `meddle(handler)` may give a status, a body and more headers, to answer with instead.
+    """
 
     def handler(self):
         self.requests = []
+        self.meddle = lambda handler: None
         server = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -73,7 +81,10 @@ class _Answering:
                 server.requests.append(path)
                 found = next((answer for end, answer in server.answers.items() if path.endswith(end)), None)
                 kind, body = found or ("application/json", b'{"message": "not found"}')
-                self.send_response(200 if found else 404)
+                status, body, headers = server.meddle(self) or (200 if found else 404, body, {})
+                self.send_response(status)
+                for name, value in headers.items():
+                    self.send_header(name, value)
                 self.send_header("Content-Type", kind)
                 self.send_header("Content-Length", str(len(body)))
                 self.send_header("Docker-Content-Digest", _digest(body))

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
@@ -73,8 +74,9 @@ def test_the_next_run_removes_the_containers_of_dead_runs_and_no_others(run):
 
 
 def test_a_daemon_that_stops_is_no_verdict_and_the_same_command_resumes(index, contained):
-    codes = ["def check(): pass", "def check(): __import__('time').sleep(1)", "def check(): raise ValueError('broken')"]
-    index.series("widget", codes)
+    index.series("widget", ["def check(): pass", "def check(): pass", "def check(): raise ValueError('broken')"])
+    stopped = threading.Event()
+    index.meddle = lambda request: request.path.startswith("/files/widget-1.1") and not stopped.wait()
     contained.write("check.py", "import widget\nwidget.check()")
     command = ("bisect", "--script", "check.py", "--package", "widget", "--good", "1.0", "--confirm", "2", "--json")
     with short_folder() as folder:
@@ -83,6 +85,7 @@ def test_a_daemon_that_stops_is_no_verdict_and_the_same_command_resumes(index, c
         with contained.start(*command) as process:
             assert any("releases left" in line for line in iter(process.stderr.readline, ""))
             relay.stop()
+            stopped.set()
             out, err = process.communicate()
         assert (process.returncode, json.loads(out)["status"]) == (3, "machine_trouble")
         assert "does not answer" in err and "Traceback" not in err

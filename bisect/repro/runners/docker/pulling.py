@@ -4,6 +4,7 @@ import json
 import os
 import re
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -54,9 +55,9 @@ def _attempt(daemon: Daemon, name: str, platform: str | None, whole: bool) -> st
     with daemon.asking(f"pull {name}"):
         try:
             with daemon.post("images/create", asked, headers=headers, seconds=_SILENT_SECONDS) as reply:
-                return (
-                    _refusal_in(map(_step, reply.iter_lines()), whole) if reply.ok else _step(reply.content)["message"]
-                )
+                if reply.ok:
+                    return _refusal_in(map(_step, reply.iter_lines()), whole)
+                return _refusal_in(iter([step := _step(reply.content)]), whole) or str(step["message"])
         except FAILURES as error:
             if "timed out" not in str(error):
                 raise
@@ -84,6 +85,7 @@ def login_for(repository: str) -> dict[str, str] | None:
     own = os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
     settings = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
     podmans = (os.environ.get("REGISTRY_AUTH_FILE"), f"{own}/containers/auth.json", f"{settings}/containers/auth.json")
+    warnings.filterwarnings("ignore", module="docker.credentials")
     for path in (None, *(path for path in podmans if path and os.path.isfile(path))):
         with suppress(DockerException, OSError, ValueError):
             registry, _ = auth.resolve_repository_name(repository)
