@@ -135,6 +135,24 @@ def test_a_layer_without_a_seal_is_kept_only_if_its_record_proves_it(entry, in_p
     assert ((entry.use() / CODE).read_text(), entry.builds) == ("VALUE = 1\n", 2)
 
 
+@pytest.mark.parametrize("edited", [None, "pkg/0.py", "pkg/large.so"])
+def test_an_install_reads_few_files_and_still_finds_the_one_that_was_edited(tmp_path, monkeypatch, edited):
+    contents = {"pkg-1.0.dist-info/METADATA": b"", "pkg/large.so": bytes(files.LARGE + 1)}
+    contents |= {f"pkg/{number}.py": b"A = 1\n" for number in range(500)}
+    for second, (name, content) in enumerate(contents.items()):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(content)
+        os.utime(tmp_path / name, (second, second))
+    lines = [f"{name},sha256={files.hash_of(str(tmp_path / name))},{len(contents[name])}\n" for name in contents]
+    if edited:
+        (tmp_path / edited).write_bytes(b"#" + contents[edited][1:])
+    (tmp_path / "pkg-1.0.dist-info/RECORD").write_text("".join(lines))
+    read = []
+    monkeypatch.setattr(records, "hash_of", lambda path: read.append(path) or files.hash_of(path))
+    assert records.agreement(tmp_path, newest_only=True).contradicted == ((edited,) if edited else ())
+    assert len(read) <= 101 and (str(tmp_path / "pkg/large.so") in read) == (edited == "pkg/large.so")
+
+
 def test_a_note_with_any_byte_changed_or_cut_off_is_not_believed(in_process):
     note, value = cache.area("locks") / "note.json", {"version": "1.23"}
     cache.write_note(note, value)

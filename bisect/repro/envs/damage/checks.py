@@ -4,7 +4,7 @@ The caller holds the folder's guard, and removes a folder that has lost somethin
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,8 +35,12 @@ def checked() -> list[Path]:
 
 def seal(folder: Path, draft: Path | None = None) -> None:
     """Takes the folder, or the draft that is about to become it, as whole."""
-    earlier = None if draft else _checked.get(folder)
-    _store(folder, Seal.of(draft or folder, skip_large=_is_layer(folder), earlier=earlier))
+    known: Mapping[str, str | None] = {}
+    if _is_layer(folder):
+        known = records.hashes_in(draft or folder)
+    elif draft is None and folder in _checked:
+        known = _checked[folder].unchanged_in(folder)
+    _store(folder, Seal.of(draft or folder, known, skip_large=_is_layer(folder)))
 
 
 def unseal(folder: Path) -> None:
@@ -81,7 +85,7 @@ def holds_spoiled_files(draft: Path) -> bool:
         spoiled = notes.read(_spoiled_path(draft, record.name)) or []
         if any(hash_of(f"{draft}/{path}") == bad for path, bad in spoiled):
             return True
-    return bool(records.agreement(draft).contradicted)
+    return bool(records.agreement(draft, newest_only=True).contradicted)
 
 
 def _check_unsealed(folder: Path, vouch: Vouch | None) -> Difference:

@@ -1,10 +1,10 @@
 """Lists a folder's files with what the file system says of each, and hashes those that have to be read."""
 
 import base64
+import errno
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,35 +29,41 @@ class Look(NamedTuple):
 
 
 def looks_in(folder: Path) -> dict[str, str]:
-    """Each path's `Look` as text, which is the quickest to store and to compare."""
-    start, found = len(str(folder)) + 1, {}
-    for entry in entries_in(folder):
-        if entry.is_dir(follow_symlinks=False):
-            found[entry.path[start:]] = FOLDER
-        elif look := look_of(entry):
-            found[entry.path[start:]] = look
+    """Each path's `Look` as text, which is the quickest to store and to compare. No link is followed."""
+    found: dict[str, str] = {}
+    waiting = [""]
+    while waiting:
+        listed = looks_at(folder, waiting.pop())
+        waiting += [f"{path}/" for path, look in listed.items() if look is FOLDER]
+        found |= listed
     return found
 
 
-def look_of(entry: os.DirEntry[str]) -> str | None:
+def looks_at(folder: Path, inside: str) -> dict[str, str]:
+    """One level, whose path is empty or ends in a slash. Hidden names at the top are marks that repro and uv leave."""
+    found = {}
+    try:
+        # By descriptor, so that the kernel does not walk the whole path again for each file.
+        opened = os.open(f"{folder}/{inside}".rstrip("/"), os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE, errno.ENOMEM):
+            raise
+        return {}  # What it held then counts as missing.
+    try:
+        for entry in os.scandir(opened):
+            if inside or entry.name[0] != ".":
+                found[inside + entry.name] = FOLDER if entry.is_dir(follow_symlinks=False) else _look_of(entry)
+    finally:
+        os.close(opened)
+    return found
+
+
+def _look_of(entry: os.DirEntry[str]) -> str:
     try:
         facts = entry.stat(follow_symlinks=False)
     except OSError:
-        return None
+        return "0 0 0 0"
     return f"{facts.st_mode} {facts.st_size} {facts.st_mtime_ns} {facts.st_ctime_ns}"
-
-
-def entries_in(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """At any depth, without following links. Hidden names at the top are marks that repro and uv leave."""
-    waiting = [top := str(folder)]
-    while waiting:
-        try:
-            with os.scandir(inside := waiting.pop()) as listing:
-                entries = [entry for entry in listing if inside != top or entry.name[0] != "."]
-        except OSError:
-            continue  # What it holds then counts as missing.
-        waiting += [entry.path for entry in entries if entry.is_dir(follow_symlinks=False)]
-        yield from entries
 
 
 def is_bytecode(path: str) -> bool:

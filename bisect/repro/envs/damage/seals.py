@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repro.envs.damage import notes
-from repro.envs.damage.files import FOLDER, LARGE, Look, entries_in, hash_of, is_bytecode, look_of, looks_in
+from repro.envs.damage.files import FOLDER, LARGE, Look, hash_of, is_bytecode, looks_at, looks_in
 
 _SECOND = 10**9
 
@@ -28,15 +28,16 @@ class Seal:
     hashes: Mapping[str, str | None]
 
     @classmethod
-    def of(cls, folder: Path, *, skip_large: bool, earlier: "Seal | None" = None) -> "Seal":
-        """`earlier` saves reading the files that look the same."""
-        looks, known, hashes = looks_in(folder), earlier or cls({}, {}), {}
-        for path, look in looks.items():
-            if known.looks.get(path) == look and path in known.hashes:
-                hashes[path] = known.hashes[path]
-            elif look != FOLDER and not (skip_large and Look.parse(look).size > LARGE):
-                hashes[path] = hash_of(f"{folder}/{path}", just_linked=True)
-        return cls(looks, hashes)
+    def of(cls, folder: Path, known: Mapping[str, str | None], *, skip_large: bool) -> "Seal":
+        """Files whose hashes are `known` are not read."""
+        looks = looks_in(folder)
+        files = (path for path, look in looks.items() if look != FOLDER)
+        read = (path for path in files if not skip_large or int(looks[path].split()[1]) <= LARGE)
+        return cls(looks, {path: known.get(path) or hash_of(f"{folder}/{path}", just_linked=True) for path in read})
+
+    def unchanged_in(self, folder: Path) -> dict[str, str | None]:
+        """The hashes of the files that look the same."""
+        return {path: self.hashes.get(path) for path, look in looks_in(folder).items() if self.looks.get(path) == look}
 
     @classmethod
     def read(cls, path: Path) -> "Seal | None":
@@ -64,11 +65,11 @@ class Seal:
 
     def new_bytecode(self, folder: Path) -> dict[str, str]:
         """The looks of the bytecode that has been written since."""
-        start, found = len(str(folder)) + 1, {}
-        for entry in entries_in(folder):
-            if (path := entry.path[start:]) not in self.looks and is_bytecode(path):
-                found[path] = FOLDER if entry.is_dir(follow_symlinks=False) else look_of(entry)
-        return {path: look for path, look in found.items() if look}
+        found = {}
+        for inside in {path[: path.rfind("/") + 1] for path in self.looks if path.endswith(".py")}:
+            if listed := looks_at(folder, f"{inside}__pycache__/"):
+                found |= listed | {f"{inside}__pycache__": FOLDER}
+        return {path: look for path, look in found.items() if path not in self.looks}
 
     def _matches(self, folder: Path, path: str, look: str) -> bool:
         sealed = self.looks.get(path, FOLDER if is_bytecode(path) else None)
