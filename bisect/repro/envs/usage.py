@@ -45,6 +45,7 @@ AREAS = (
     Area("conda", "downloads of Pythons", "idle", if_made="repodata|packages"),
     Area("projects", "running runs' copies of projects", "never", "(?!)"),
     Area("exports", "reproducers being checked", "never", "(?!)"),
+    Area("leftovers", "notes on files that trials left outside their world", "never"),
     Area("journals", "the records of runs", "never"),
     Area("locks", "resolved versions", "never", rf"{_DIGEST}\.json"),
     Area("listings", "the indexes' lists of releases", "never", r".+-[\w-]+\.json"),
