@@ -15,8 +15,10 @@ from repro.envs.metadata import Distribution
 # The second line is a command to the shell and a string to Python, so the script works wherever it is mounted.
 _SHEBANG = "#!/bin/sh\n'''exec' \"${0%/*}/python\" \"$0\" \"$@\"\n' '''\n"
 _SCRIPT = "import sys\nfrom {module} import {first}\nif __name__ == '__main__':\n    sys.exit({function}())\n"
+# A trial starts its probe through PYTHONPATH. This finds it for `python -I`, or after `PYTHONPATH=src pytest`.
+_FINDS_THE_PROBE = 'import os, sys; p = os.getenv("REPRO_STARTUP"); p and p not in sys.path and sys.path.insert(0, p)\n'
 # Older versions sharing the cache would take one of these environments for a changed one of theirs.
-_LAYOUT = 2
+_LAYOUT = 3
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def environment_of(lock: Lock, python: PurePath, system_packages: bool = False) 
 
     def build(draft: Path) -> None:
         _link(folders, draft / environment.site_packages, top=True)
+        (draft / environment.site_packages / "_repro.pth").write_text(_FINDS_THE_PROBE)
         _write_commands(folders, draft / "bin", ("pip", "pip3", f"pip{lock.target.minor}"))
         for alias in ("python", "python3", f"python{lock.target.minor}"):
             (draft / "bin" / alias).unlink(missing_ok=True)
