@@ -1,13 +1,16 @@
 """Keeps trials and shells from changing the host's Python, and keeps what they changed in the cache from later ones."""
 
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from repro import progress
 from repro.envs import cache
 from repro.envs.damage import checks
+from repro.envs.uv import UvFailed
 
 ADVICE = "repro installs the packages itself, so leave that step out and name what is missing with --with"
+_NOT_UNPACKED_WHOLE = re.compile(r"^\W*(?:error: )?Failed to (?:install|read)\b", re.M)
 # Without it, PATH would lead on to the host's pip, which installs into the user's own Python.
 PIP = f"""\
 import glob, os, sys
@@ -46,9 +49,16 @@ def install_unspoiled(draft: Path, install: Callable[..., object]) -> None:
 
     The damaged file stays in uv's cache: it may be a user's edit, in an environment of their own that links to it too.
     """
-    install()
-    if checks.holds_spoiled_files(draft):
-        install("--reinstall", "--no-cache")
-        names = " ".join(sorted(record.name.partition("-")[0] for record in draft.glob("*.dist-info")))
+    try:
+        install()
         if not checks.holds_spoiled_files(draft):
-            progress.note(f"uv's cache has a changed file, and was not used. To mend it: uv cache clean {names}")
+            return
+    except UvFailed as failure:
+        if not _NOT_UNPACKED_WHOLE.search(failure.output):
+            raise
+        for record in draft.glob("*.dist-info"):  # uv would read them, to undo the half that it installed.
+            cache.discard(record)
+    install("--reinstall", "--no-cache")
+    if not checks.holds_spoiled_files(draft):  # Otherwise the wheel itself disagrees with its RECORD.
+        names = " ".join(sorted(record.name.partition("-")[0] for record in draft.glob("*.dist-info")))
+        progress.note(f"uv's cache has a changed file, and was not used. To mend it: uv cache clean {names}")

@@ -97,13 +97,17 @@ def test_the_answer_survives_random_damage(repro, history, source, rounds):
         done = damage(repro.cache, rng)
 
 
-def test_an_edit_that_reached_uvs_cache_is_not_installed_again(repro, history):
+@pytest.mark.parametrize(
+    ("name", "harm"),
+    [("gear/__init__.py", edit), ("gear-1.0.dist-info/METADATA", lambda path, _: path.write_text("junk"))],
+)
+def test_an_edit_that_reached_uvs_cache_is_not_installed_again(repro, history, name, harm):
     arguments = ("run", "--script", "check.py", "--package", "demo", "--python", OWN_PYTHON, "--at", "1.0", "--fresh")
     assert repro(*arguments).status == 0
-    linked = next(repro.cache.glob("layers/gear-*/gear/__init__.py"))
+    linked = next(repro.cache.glob(f"layers/gear-*/{name}"))
     if linked.stat().st_nlink == 1:
         pytest.skip("uv makes no hard links here")
-    edit(linked, None)
+    harm(linked, None)
     ran = repro(*arguments)
     assert ran.status == 0 and "uv cache clean gear" in ran.err, ran
     repro("cache", "prune")

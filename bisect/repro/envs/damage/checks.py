@@ -57,7 +57,7 @@ def check(folder: Path, vouch: Vouch | None = None, *, keep_new_bytecode: bool =
         return _check_unsealed(folder, vouch)
     difference, fresh = sealed.compare(folder)
     if difference.lost:
-        _note_spoiled(folder, difference.lost)
+        _note_spoiled(folder, difference.lost, sealed.looks)
         return difference
     spared = [path for path in difference.foreign if keep_new_bytecode and is_bytecode(path)]
     _remove(folder, set(difference.foreign) - {path for path in spared if path not in sealed.looks})
@@ -91,7 +91,7 @@ def holds_spoiled_files(draft: Path) -> bool:
 def _check_unsealed(folder: Path, vouch: Vouch | None) -> Difference:
     agreement = records.agreement(folder) if _is_layer(folder) else records.Agreement(())
     if agreement.contradicted:
-        _note_spoiled(folder, agreement.contradicted)
+        _note_spoiled(folder, agreement.contradicted, os.listdir(folder))
         return Difference(lost=agreement.contradicted)
     if not (agreement.is_proven or (vouch and vouch(folder))):
         return _WHOLLY
@@ -101,14 +101,14 @@ def _check_unsealed(folder: Path, vouch: Vouch | None) -> Difference:
     return Difference()
 
 
-def _note_spoiled(folder: Path, paths: Iterable[str]) -> None:
+def _note_spoiled(folder: Path, paths: Iterable[str], contents: Iterable[str]) -> None:
     """A file that was edited in place is edited in uv's cache too, and not every wheel has hashes that show it."""
     if not _is_layer(folder):
         return
     files = [path for path in paths if os.path.isfile(folder / path) and os.lstat(folder / path).st_nlink > 1]
     spoiled = [[path, hash_of(f"{folder}/{path}")] for path in files]
-    for record in folder.glob("*.dist-info") if spoiled else ():
-        note = _spoiled_path(folder, record.name)
+    for record in (name for name in contents if spoiled and name.endswith(".dist-info") and "/" not in name):
+        note = _spoiled_path(folder, record)
         _write(note, notes.text_of([*spoiled, *(notes.read(note) or [])]))
 
 
