@@ -1,5 +1,6 @@
 """The ways in which a command stops early. Each names its cause and the next step."""
 
+import errno
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -34,6 +35,15 @@ class Untestable(ReproError):
     """One point cannot be resolved, built or run here. It becomes a skip with this reason."""
 
     exit_status = 125
+
+
+def as_trouble(error: OSError | MemoryError) -> ReproError:
+    if isinstance(error, MemoryError):
+        return MachineTrouble("The machine ran out of memory.", "Free some. The same command then resumes.")
+    cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+    if error.errno in (errno.ENOENT, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG):
+        return BadInput(cause, "Check the path.")
+    return MachineTrouble(cause, "Once that is put right, the same command resumes.")
 
 
 def nearest_choice(typed: str, choices: Iterable[str]) -> str:

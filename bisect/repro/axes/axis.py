@@ -2,12 +2,13 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from repro.envs.anchor import Anchor, Attempt, Candidate
 from repro.envs.lock import Lock
 from repro.scenario.model import Scenario
+from repro.search.positions import Flip
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,26 @@ class Axis(ABC):
     """An ordered list of points, older first. A position is an index into `labels`."""
 
     name: str
-    """release, commit, nightly, date or setting. It is also the word for one point."""
+    """release, commit, nightly, date or setting."""
     subject: str
     """The package or the setting that varies."""
     labels: Sequence[str]
+    tried: Collection[int] = ()
+    """The positions that have had a trial, where that may make another point cheaper."""
+
+    @property
+    def noun(self) -> str:
+        """The word for one point."""
+        return self.name
+
+    @property
+    def nouns(self) -> str:
+        return f"{self.noun[:-1]}ies" if self.noun.endswith("y") else f"{self.noun}s"
+
+    def left(self, flip: Flip, is_likely: bool = False) -> str:
+        """For the line of progress."""
+        count, ends = len(flip.candidates), f"{self.shown(flip.before)} to {self.shown(flip.after)}"
+        return f"{self.subject} {ends}: {'probably ' * is_likely}{count} {self.nouns if count > 1 else self.noun} left"
 
     @abstractmethod
     def setup(self, position: int, attempt: Attempt = "kept") -> Setup:
@@ -37,6 +54,10 @@ class Axis(ABC):
         """The point as a sentence names it."""
         return self.labels[position]
 
+    def size(self, position: int) -> int:
+        """How many of the axis's things the point stands for."""
+        return 1
+
     def obstacle(self, position: int) -> str | None:
         """Why the point cannot be tested, where that is known for free."""
         return None
@@ -44,6 +65,10 @@ class Axis(ABC):
     def cost(self, position: int) -> float:
         """Roughly the seconds before the point's first trial can start. 0 for anything quick."""
         return 0
+
+    def companions(self, one: Lock, other: Lock) -> set[str]:
+        """The packages that differ between two points' locks though the axis does not move them."""
+        return set()
 
     def swapped(self, position: int, other: Lock) -> Setup | None:
         """The point with another's companions. None on an axis that has no companions. Raises Untestable."""
@@ -69,6 +94,10 @@ class PackageAxis(Axis):
 
     def setup(self, position: int, attempt: Attempt = "kept") -> Setup:
         return Setup(self.scenario, self.anchor.lock(self.candidate(position), attempt), self.subject)
+
+    def companions(self, one: Lock, other: Lock) -> set[str]:
+        """One that is only gone from `other` cannot be running there."""
+        return {move.name for move in one.moves_to(other) if move.name != self.subject and move.after}
 
     def swapped(self, position: int, other: Lock) -> Setup | None:
         return Setup(self.scenario, self.anchor.swapped(self.candidate(position), other), self.subject)

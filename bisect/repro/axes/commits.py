@@ -1,6 +1,6 @@
 """A line of a package's commits, between two ends that may be releases."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -74,8 +74,6 @@ class CommitAxis(PackageAxis):
         self.scope = scope
         self.points = points
         self.labels = [label_of(point) for point in points]
-        self.tried: Collection[int] = ()
-        """The positions that have had a trial, and so have bytecode to share."""
         self._pins: dict[int, Pin | None] = {}
         self._shared: set[tuple[Pin, Pin]] = set()
 
@@ -93,6 +91,10 @@ class CommitAxis(PackageAxis):
 
     def shown(self, position: int) -> str:
         return name_of(self.points[position])
+
+    def size(self, position: int) -> int:
+        point = self.points[position]
+        return 0 if isinstance(point, Released) else len(point)
 
     def cost(self, position: int) -> float:
         point = self.points[position]

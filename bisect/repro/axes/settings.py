@@ -7,6 +7,7 @@ from typing import Any
 
 from repro.axes.axis import Axis, Setup
 from repro.envs.anchor import Attempt
+from repro.envs.lock import Lock
 from repro.envs.releases import MINORS
 from repro.errors import BadInput, Untestable, nearest_choice
 from repro.scenario.model import Scenario
@@ -26,25 +27,37 @@ _PRECISIONS = ("fp32", "bf16", "fp16")  # By range, widest first.
 
 class SettingAxis(Axis):
     name = "setting"
+    noun = "value"
 
     def __init__(
-        self, scenario: Scenario, key: str, labels: Sequence[str], setup_of: Callable[[Scenario], Setup]
+        self, scenario: Scenario, key: str, labels: Sequence[str], setup_of: Callable[[Scenario, Lock | None], Setup]
     ) -> None:
+        """`setup_of` keeps as many of the given lock's versions as it can."""
         self.scenario = scenario
         self.subject = key
         self.labels = labels
         self._setup_of = setup_of
+        self.kept: Lock | None = None
+        """The versions that every value gets."""
 
     def shown(self, position: int) -> str:
         label = self.labels[position]
         return "unset" if label == UNSET else label or "empty"
 
     def setup(self, position: int, attempt: Attempt = "kept") -> Setup:
+        return self.swapped(position, self.kept)
+
+    def companions(self, one: Lock, other: Lock) -> set[str]:
+        """Another Python may bring other versions. What a value adds or removes is a part of it."""
+        moves = one.moves_to(other)
+        return {each.name for each in moves if each.before and each.after and each.before.version != each.after.version}
+
+    def swapped(self, position: int, other: Lock | None) -> Setup:
         try:
             scenario = _with_value(self.scenario, self.subject, self.labels[position])
         except BadInput as error:
             raise Untestable(error.cause) from None
-        return self._setup_of(scenario)
+        return self._setup_of(scenario, other)
 
 
 @dataclass(frozen=True)

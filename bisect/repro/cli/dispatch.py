@@ -1,6 +1,5 @@
 """Calls one command through typer, and gives each way of stopping its message and exit status."""
 
-import errno
 import json
 import os
 import sys
@@ -11,7 +10,7 @@ from importlib import import_module
 import typer
 
 from repro.cli.signals import stopping_on_signals
-from repro.errors import BadInput, MachineTrouble, ReproError, nearest_choice
+from repro.errors import BadInput, ReproError, as_trouble, nearest_choice
 from repro.secrets import redact, secrets_among
 
 _STATUS_WORDS = {2: "bad_input", 3: "machine_trouble", 125: "skipped"}
@@ -43,7 +42,7 @@ def dispatch(arguments: list[str], commands: Mapping[str, str]) -> int:
     except (OSError, MemoryError) as error:
         if os.environ.get("REPRO_DEBUG"):
             raise
-        return 141 if isinstance(error, BrokenPipeError) else _stop(_as_trouble(error), as_json, arguments)
+        return 141 if isinstance(error, BrokenPipeError) else _stop(as_trouble(error), as_json, arguments)
     if status == 130:
         raise KeyboardInterrupt
     return status
@@ -71,15 +70,6 @@ def _call(name: str, summary: str, arguments: list[str], invocation: Invocation)
     except SystemExit as leaving:
         status = leaving.code
     return status if isinstance(status, int) else 0
-
-
-def _as_trouble(error: OSError | MemoryError) -> ReproError:
-    if isinstance(error, MemoryError):
-        return MachineTrouble("The machine ran out of memory.", "Free some. The same command then resumes.")
-    cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
-    if error.errno in (errno.ENOENT, errno.EISDIR, errno.ENOTDIR, errno.ENAMETOOLONG):
-        return BadInput(cause, "Check the path.")
-    return MachineTrouble(cause, "Once that is put right, the same command resumes.")
 
 
 def _stop(error: ReproError, as_json: bool, arguments: list[str]) -> int:

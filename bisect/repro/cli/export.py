@@ -28,7 +28,7 @@ def command(
     ] = None,
 ) -> None:
     """Write a run's good and bad side as a folder that reproduces with only uv or only Docker, and replay it."""
-    from repro.cli.running import runner_name
+    from repro.api.running import runner_name
     from repro.errors import BadInput
     from repro.journal.runs import open_run
     from repro.reports.export import summary
@@ -48,12 +48,8 @@ def command(
 
 
 def _replayed(folder: Path, runner: str, context: typer.Context) -> "Result":
-    from repro.cli.running import open_trials
-    from repro.engine.trials import Options
-    from repro.journal.reproducer import Reproducer
-    from repro.stages.replay import replay
+    from repro.api.replay import replayed
+    from repro.cli.progress import shown_progress
 
-    reproducer = Reproducer.open(folder)
-    scenarios = [reproducer.scenario(name) for name in reproducer.manifest.sides]
-    with open_trials("replay", context.obj, scenarios[::-1], runner, None, True, Options()) as trials:
-        return replay(reproducer, trials)
+    with shown_progress() as shown:
+        return replayed(folder, {"runner": runner, "on_progress": shown, "command_line": context.obj.arguments})

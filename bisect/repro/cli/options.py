@@ -1,10 +1,13 @@
 """The options that the commands which run trials share."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+Command = Callable[..., None]
 ScenarioFile = Annotated[
     Path | None,
     Argument(metavar="[SCENARIO]", help="A scenario file, or the name of a shipped one.", show_default=False),
@@ -44,3 +47,46 @@ Scheduler = Annotated[str | None, Option("--scheduler", metavar="ADDRESS", help=
 Fresh = Annotated[bool, Option("--fresh", help="Reuse no verdict of an earlier run.")]
 NoShortcuts = Annotated[bool, Option("--no-shortcuts", help="Start every rank of every trial in a new interpreter.")]
 Json = Annotated[bool, Option("--json", help="Print the answer as one JSON object.")]
+Gpus = Annotated[str | None, Option("--gpus", metavar="all|none|N", help="The GPUs that a trial gets.")]
+At = Annotated[
+    str | None, Option(metavar="POINT", help="A version, latest, a date, a git ref, a PR or a working folder.")
+]
+Confirm = Annotated[
+    int | None, Option(metavar="N", min=0, max=10_000, help="How often the good side must pass. By default 5.")
+]
+ScenarioFiles = Annotated[
+    list[Path] | None, Argument(metavar="[SCENARIO]...", help="Scenario files to run.", show_default=False)
+]
+
+_SHARED: dict[str, tuple[object, object]] = {
+    "script": (Script, None),
+    "python": (Python, None),
+    "packages": (With, None),
+    "set": (Settings, None),
+    "env": (Env, None),
+    "network": (Network, False),
+    "gpus": (Gpus, None),
+    "runner": (RunnerChoice, "auto"),
+    "timeout": (Timeout, None),
+    "jobs": (Jobs, None),
+    "scheduler": (Scheduler, None),
+    "fresh": (Fresh, False),
+    "no_shortcuts": (NoShortcuts, False),
+    "as_json": (Json, False),
+}
+
+
+def with_shared(*names: str) -> Callable[[Command], Command]:
+    """Adds these shared options, by default all, to a command that takes them as `**shared`."""
+
+    def added(command: Command) -> Command:
+        own = [each for each in signature(command).parameters.values() if each.kind != Parameter.VAR_KEYWORD]
+        more = {name: _SHARED[name] for name in names or _SHARED}
+        own += [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=usual, annotation=kind)
+            for name, (kind, usual) in more.items()
+        ]
+        command.__dict__["__signature__"] = Signature(own)
+        return command
+
+    return added

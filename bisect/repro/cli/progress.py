@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from repro.progress import Progress
+from repro.progress import Lines, Progress, with_time
 from repro.reports.terminal import inert
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _MOST_ACTIVITIES = 4
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield _Lines()
+        yield Lines(_log)
         return
     from rich.console import Console
     from rich.live import Live
@@ -34,22 +34,9 @@ def shown_progress() -> Iterator[Progress]:
     console.print()
 
 
-class _Lines(Progress):
-    def __init__(self) -> None:
-        self._last_range = ""
-
-    def note(self, text: str) -> None:
-        with suppress(OSError, ValueError):  # A log that is gone must not end the run.
-            sys.stderr.write(inert(text) + "\n")
-
-    def begin(self, activity: str) -> None:
-        if not activity.startswith("running"):
-            self.note(activity)
-
-    def narrowed(self, summary: str, seconds_left: float | None) -> None:
-        if summary != self._last_range:
-            self._last_range = summary
-            self.note(_with_time(summary, seconds_left))
+def _log(text: str) -> None:
+    with suppress(OSError, ValueError):  # A log that is gone must not end the run.
+        sys.stderr.write(inert(text) + "\n")
 
 
 class _Status(Progress):
@@ -82,16 +69,8 @@ class _Status(Progress):
         from rich.text import Text
 
         now = time.monotonic()
-        self._spinner.update(
-            text=Text(_with_time(self._summary, self._done_at and max(self._done_at - now, 1)), "bold")
-        )
+        self._spinner.update(text=Text(with_time(self._summary, self._done_at and max(self._done_at - now, 1)), "bold"))
         with self._guard:
             lines = [f"  {inert(text)}  {now - since:.0f} s" for text, since in self._activities]
         more = [f"  and {len(lines) - _MOST_ACTIVITIES} more"] * (len(lines) > _MOST_ACTIVITIES)
         return Group(self._spinner, *map(Text, lines[:_MOST_ACTIVITIES] + more))
-
-
-def _with_time(summary: str, seconds: float | None) -> str:
-    if not seconds:
-        return summary
-    return f"{summary}, about {seconds / 60:.0f} min" if seconds > 90 else f"{summary}, about {max(seconds, 1):.0f} s"

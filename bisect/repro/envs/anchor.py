@@ -123,6 +123,10 @@ class Anchor:
         """The base with the candidate, and with whatever of the requirements it lacks."""
         return self._finished(self._resolve(candidate, None, self.base))
 
+    def like(self, other: Lock) -> Lock:
+        """The requirements with as many of another lock's versions as the target allows."""
+        return self._finished(self._resolve(self.bad, self.as_of, other)) if self.companions else self.lock()
+
     def swapped(self, candidate: Candidate, other: Lock) -> Lock:
         """The candidate with as many of another lock's packages as its own requirements allow."""
         assert self.subject is not None

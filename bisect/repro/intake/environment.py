@@ -11,9 +11,9 @@ from repro.intake.entries import Entry, ambiguous, cite, missing
 from repro.intake.failure import packages_in
 from repro.intake.installable import installable, parse_loosely
 from repro.intake.lines import Fact
-from repro.intake.names import CORE, TIED, WELL_KNOWN, package_name
 from repro.intake.reading import Reading
 from repro.intake.versions import FORMS, Mention
+from repro.scenario.names import CORE, TIED, WELL_KNOWN, package_name
 
 Releases = Callable[[str], Sequence[Version] | None]
 """A package's releases in order, or None when the index cannot be asked."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from repro.intake.lines import Fact, Line
-from repro.intake.names import package_name
+from repro.scenario.names import package_name
 from repro.verdict.tracebacks import Raised, exceptions_in
 
 Symptom = Literal["nan", "hang", "signal"]

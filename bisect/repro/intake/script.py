@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from repro.intake.lines import Fact, Line
-from repro.intake.names import package_name
+from repro.scenario.names import package_name
 
 _MOST_CHARACTERS = 200_000
 _IMPORT = re.compile(r"\s*(?:import [\w.]+(?: as \w+)?(?:, ?[\w.]+(?: as \w+)?)*\s*(?:[;#].*)?$|from [\w.]+ import \S)")

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import Literal
 
 from repro.intake.lines import Line
-from repro.intake.names import WELL_KNOWN, package_name
 from repro.intake.wording import Clause, Outcome, around, clauses
+from repro.scenario.names import WELL_KNOWN, package_name
 
 Form = Literal["report", "list", "conda", "prose"]
 FORMS: tuple[Form, ...] = ("report", "list", "conda", "prose")

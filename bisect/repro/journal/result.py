@@ -137,6 +137,8 @@ class Result:
     trials: tuple[TrialSummary, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
     """More keys for the JSON, such as a bump's `culprits`."""
+    run: str = ""
+    """The run's id, as `repro report --list` shows it."""
 
     @property
     def exit_status(self) -> int:

@@ -209,6 +209,13 @@ class Scenario(Workload):
             raise Conflict("gpus", "CUDA needs a GPU, and `gpus` gives it none. Remove that, or use `device: cpu`")
         return self
 
+    @classmethod
+    def load(cls, path: str | Path) -> "Scenario":
+        """The scenario in a file, or the shipped one of that name. Raises BadInput."""
+        from repro.scenario.reader import load_scenario
+
+        return load_scenario(Path(path))
+
     @property
     def gpu_count(self) -> int:
         """The GPUs without which a trial cannot run."""

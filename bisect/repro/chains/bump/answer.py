@@ -7,13 +7,15 @@ from repro.chains.bump.culprits import Blame, Inquiry
 from repro.chains.bump.isolating import Isolation
 from repro.chains.bump.request import BumpRequest
 from repro.chains.bump.suite import Suite
-from repro.engine.trials import Trial, Trials
+from repro.chains.changes import changes_of
+from repro.describe.findings import described
+from repro.describe.trial import output_of
+from repro.engine.trials import Trial
 from repro.envs.lock import Move, Pin
 from repro.explain.changes import grouped
 from repro.journal import bump as record
 from repro.journal.result import Change, Culprit, Result, StageSummary
 from repro.search.subsets import Changes
-from repro.stages.explaining import changes_of, output_of
 
 Moves = dict[str, Move]
 _WEAK = "The match is weak: there is no traceback, only an exit status and a last line."
@@ -40,10 +42,10 @@ class Dossier:
         self.doubts.append(reason)
 
 
-def result_of(dossier: Dossier, request: BumpRequest, trials: Trials) -> tuple[record.Bump, Result]:
+def result_of(dossier: Dossier, request: BumpRequest) -> tuple[record.Bump, Result]:
     moves = {move.name: move for suite in dossier.suites for move in suite.before.moves_to(suite.after)}
     named = [inquiry for inquiry in dossier.inquiries if inquiry.is_confirmed]
-    changes = [_changes(inquiry, trials) for inquiry in named]
+    changes = [_changes(inquiry) for inquiry in named]
     answer = _answer(dossier, moves, named, changes, request.sides.unread)
     blames = [blame for inquiry in named for blame in inquiry.blames]
     first = next((blame.commit or blame.release for blame in blames), None)
@@ -79,9 +81,7 @@ def _answer(
     next_step = dossier.next_step or (
         "Cure the flakiness, or use `repro bisect --flaky` on a suspect." if flaky else ""
     )
-    if dossier.out_of_time or any(
-        each.details.get("out_of_time") for one in named for b in one.blames for each in b.findings
-    ):
+    if dossier.out_of_time or any(each.remark("time") for one in named for b in one.blames for each in b.findings):
         dossier.out_of_time = True
         reasons.append("The time budget ran out.")
         next_step = (
@@ -148,7 +148,7 @@ def _culprit(blame: Blame, moves: Moves, group: int) -> record.Culprit:
     culprit = record.Culprit(package=move.name, old=_shown(move.before), to=_shown(move.after), group=group)
     found: dict[str, object] = {"note": blame.note}
     if blame.release:
-        summary = blame.release.summary
+        summary = described(blame.release).stage
         # In a downgrade the older release is the bad one.
         is_down = summary.find == "fix"
         good, bad = (summary.after, summary.before) if is_down else (summary.before, summary.after)
@@ -156,7 +156,7 @@ def _culprit(blame: Blame, moves: Moves, group: int) -> record.Culprit:
         candidates = (*(reversed(between) if is_down else between), bad)
         found |= {"last_good": good, "first_bad": bad if summary.status == "found" else None, "candidates": candidates}
     if blame.commit and (facts := blame.commit.commit):
-        repository = blame.commit.summary.details.get("repository")
+        repository = blame.commit.details.get("repository")
         url = f"{repository.removesuffix('.git')}/commit/{facts.hash}" if repository else None
         found["commit"] = record.FirstBadCommit(hash=facts.hash, subject=facts.subject, url=url)
     return culprit.model_copy(update=found)
@@ -167,9 +167,9 @@ def _main_culprit(culprit: record.Culprit) -> Culprit:
     return Culprit(culprit.package, point)
 
 
-def _changes(inquiry: Inquiry, trials: Trials) -> tuple[Change, ...]:
+def _changes(inquiry: Inquiry) -> tuple[Change, ...]:
     findings = (blame.commit or blame.release for blame in inquiry.blames)
-    return tuple(dict.fromkeys(change for finding in findings if finding for change in changes_of(finding, trials)))
+    return tuple(dict.fromkeys(change for finding in findings if finding for change in changes_of(finding)))
 
 
 def _finding(inquiry: Inquiry, moves: Moves, group: int, changes: tuple[Change, ...]) -> record.Finding:
@@ -177,9 +177,8 @@ def _finding(inquiry: Inquiry, moves: Moves, group: int, changes: tuple[Change, 
     failures = isolated.hunt.failures
     passed, failed = inquiry.passed, inquiry.failed
     for release in (blame.release for blame in inquiry.blames):
-        if release and release.stage and release.flip and release.summary.confidence == 1:
-            sides = release.stage.tally(release.flip.before) + release.stage.tally(release.flip.after)
-            passed, failed = max(passed, sides["good"]), max(failed, sides["bad"])
+        if release and release.confidence == 1:
+            passed, failed = max(passed, release.passing["good"]), max(failed, release.failing["bad"])
     return record.Finding(
         group=group,
         scenario=isolated.suite.scenario.name,
@@ -204,4 +203,4 @@ def _stages(blame: Blame, moves: Moves) -> list[StageSummary]:
     move = moves[blame.package]
     ends = _shown(move.before), _shown(move.after)
     package = StageSummary("package", move.name, "regression", *ends, tuple(sorted(blame.unit)), 1.0, "found")
-    return [package, *(finding.summary for finding in blame.findings)]
+    return [package, *(described(finding).stage for finding in blame.findings)]

@@ -29,7 +29,7 @@ def bump(request: BumpRequest, trials: Trials) -> tuple[Bump, Result]:
             _gather(request, trials, dossier)
     except OutOfTime:
         dossier.out_of_time = True
-    return result_of(dossier, request, trials)
+    return result_of(dossier, request)
 
 
 def _gather(request: BumpRequest, trials: Trials, dossier: Dossier) -> None:

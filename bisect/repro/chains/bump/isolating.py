@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from repro import progress
 from repro.chains.bump.suite import Suite
-from repro.engine.trials import Trial
+from repro.engine.minimise import minimise
+from repro.engine.trials import OutOfTime, Trial
 from repro.envs.agreement import needs_between
-from repro.search.subsets import Cause, Changes, Try, next_step
+from repro.search.subsets import Cause, Changes, Needs
 from repro.verdict.hunt import Hunt
 
 
@@ -68,31 +68,15 @@ class Isolation:
                 return suite, trial
         return None
 
-    def _hold_back(self, suite: Suite, failing: Changes, trial: Trial, needs: dict[str, set[str]]) -> Changes:
-        hunt, earlier = suite.baseline.narrowed_to(suite.baseline.new_in(trial.reading)), list(self.causes)
-        rest = self._search(suite, hunt, failing, trial, needs)
-        causes = [each.cause for each in self.causes[len(earlier) :]]
-        is_clean = all(cause.blamed and not cause.unsure and cause.applied != failing for cause in causes)
-        # A test may need what an earlier one sets up. Alone it then fails in another way, or not at all.
-        if hunt.tests and not is_clean and hunt.judge(suite.run(failing, hunt).reading).verdict != "bad":
-            self.causes = earlier
-            return self._search(suite, replace(hunt, whole_suite=True), failing, trial, needs)
-        return rest
-
-    def _search(self, suite: Suite, hunt: Hunt, failing: Changes, trial: Trial, needs: dict[str, set[str]]) -> Changes:
-        seen, earlier = {failing: trial}, list(self.causes)
-        while True:
-            verdicts = {applied: hunt.judge(each.reading).verdict for applied, each in seen.items()}
-            step = next_step(sorted(failing), verdicts, needs)
-            found = (self._isolated(suite, cause, hunt, seen[cause.applied]) for cause in step.causes)
-            self.causes = [*earlier, *filter(None, found)]
-            if not isinstance(step, Try):
-                self.suspects = frozenset()
-                return step.rest
-            self.suspects = step.suspects
-            if step.suspects:
-                progress.narrowed(f"{len(step.suspects)} of {len(self.everything)} changes left")
-            seen[step.applied] = suite.run(step.applied, hunt)
+    def _hold_back(self, suite: Suite, failing: Changes, trial: Trial, needs: Needs) -> Changes:
+        hunt = suite.baseline.narrowed_to(suite.baseline.new_in(trial.reading))
+        subset = minimise(failing, suite.build, suite.context(hunt), needs, every=True)
+        hunt, self.suspects = subset.context.oracle, subset.suspects
+        found = (self._isolated(suite, each, hunt, subset.trials.get(each.applied, trial)) for each in subset.causes)
+        self.causes += filter(None, found)
+        if subset.rest is None:
+            raise OutOfTime
+        return subset.rest
 
     def _isolated(self, suite: Suite, cause: Cause, hunt: Hunt, trial: Trial) -> Isolated | None:
         """None for what only the holding back has broken: its tests pass with the whole bump."""

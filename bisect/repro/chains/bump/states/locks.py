@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from repro import progress
+from repro.chains.anchoring import device_of, requirements_beside
 from repro.chains.bump.request import BumpRequest
 from repro.chains.bump.states.commands import understood
 from repro.chains.bump.states.pythons import python_of
@@ -17,7 +18,7 @@ from repro.chains.bump.states.sources import Builds, Installed
 from repro.chains.bump.states.testing import runners_in, tools_for
 from repro.engine.trials import Trials
 from repro.envs import torch_builds
-from repro.envs.gpus import Device, device_for
+from repro.envs.gpus import Device
 from repro.envs.lock import Lock, Target
 from repro.envs.lockfiles import inventory
 from repro.envs.lockfiles.folders import ANY_TARGET
@@ -27,7 +28,6 @@ from repro.envs.lockfiles.state import Local, State
 from repro.errors import BadInput, Untestable, nearest_choice
 from repro.scenario.model import Scenario, requirement_name
 from repro.scenario.overrides import with_requirements
-from repro.stages.anchoring import requirements_beside
 
 T = TypeVar("T")
 
@@ -142,7 +142,7 @@ def locks_of(scenario: Scenario, request: BumpRequest, trials: Trials, wanted: C
     pins = read_side(request.sides.after, ANY_TARGET, request.selection).pins
     packages = (*scenario.packages, *(str(pin) for pin in pins if not pin.url))
     target = trials.runner.target(python, scenario.model_copy(update={"packages": packages}))
-    locker = Locker(scenario, request, target, device_for(scenario))
+    locker = Locker(scenario, request, target, device_of(scenario, trials))
     try:
         new = locker.setting(request.sides.after)
         _check_selection(request.selection, new)

@@ -1,0 +1,117 @@
+"""`repro.bump`."""
+
+import re
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from packaging.utils import canonicalize_name
+
+from repro.api.options import (
+    Duration,
+    PathLike,
+    Shared,
+    Source,
+    Texts,
+    at_least,
+    check_names,
+    command_line,
+    seconds,
+    sources,
+    texts,
+)
+from repro.api.result import Result
+from repro.api.running import Run, one_call
+from repro.api.scenarios import repository, scenario_from
+from repro.chains.bump import chain
+from repro.chains.bump.request import BumpRequest
+from repro.engine.trials import Options, Trials
+from repro.envs.lockfiles.selection import Selection
+from repro.envs.lockfiles.sides import Sides, named_sides, sides_since
+from repro.errors import BadInput
+from repro.reports import bump as report
+from repro.runners.project import project_of
+from repro.scenario.model import Scenario
+from repro.scenario.values import parse_requirement
+
+
+def bump(
+    *scenarios: Source | Sequence[Source],
+    base: str | None = None,
+    before: PathLike | None = None,
+    after: PathLike | None = None,
+    directory: PathLike | None = None,
+    file: PathLike | Sequence[PathLike] | None = None,
+    group: Texts | None = None,
+    extra: Texts | None = None,
+    commits: bool = False,
+    repo: PathLike | Sequence[str] | Mapping[str, PathLike] | None = None,
+    time_budget: Duration | None = None,
+    confirm: int | None = None,
+    write: bool = False,
+    markdown: bool = False,
+    **options: Unpack[Shared],
+) -> Result:
+    """Finds which changes of a dependency bump broke the project, its first bad release, and what is safe."""
+    own = {name: value for name, value in locals().items() if name not in ("scenarios", "options")}
+    check_names(options, Shared)
+    named, here, budget = sources(scenarios), Path(directory or ""), seconds(time_budget, "--time-budget")
+    searching = Options(confirm=at_least(0, confirm, "--confirm"), deadline=budget and time.monotonic() + budget)
+    if not here.is_dir():
+        raise BadInput(f"--directory {directory}: there is no such folder.", "Check the path.")
+
+    def work(trials: Trials) -> Result:
+        found, stored = chain.bump(request, trials)
+        text = (report.markdown if markdown else report.terminal)(found).rstrip("\n")
+        return Result(trials.finish(replace(stored, headline=report.headline(found))), lambda _: text)
+
+    with one_call(options):
+        selection = Selection(_names(group), _names(extra))
+        states = (here / each if each else None for each in (before, after))
+        sides = _sides(base, *states, files=list(map(Path, texts(file))), selection=selection, here=here)
+        ready = tuple(_for_bump(scenario_from(source, options, here)) for source in named)
+        forced, repositories = tuple(map(parse_requirement, texts(options.get("packages")))), _repositories(repo, here)
+        request = BumpRequest(
+            ready, sides, here.resolve(), selection, forced, commits or bool(repo), repositories, write
+        )
+        return Run("bump", command_line("bump", named, own, options), ready, options, searching).do(work)
+
+
+def _names(given: Texts | None) -> tuple[str, ...]:
+    return tuple(name.lower() for text in texts(given) for name in text.replace(",", " ").split())
+
+
+def _sides(base: str | None, *states: Path | None, files: list[Path], selection: Selection, here: Path) -> Sides:
+    before, after = states
+    if base is not None and not (before or after):
+        return sides_since(base, here, selection, files)
+    if before and after and base is None and not files:
+        return named_sides(before, after, selection)
+    raise BadInput(
+        "The two states of the bump are not clear.",
+        "Give either --base REF, with --file if needed, or both --before FILE and --after FILE.",
+    )
+
+
+def _for_bump(scenario: Scenario) -> Scenario:
+    """Any new failure counts, whatever `expect` says, and tests get the whole repository where that can be copied."""
+    if scenario.metric:
+        raise BadInput(
+            f"{scenario.name} hunts a metric, and a bump is judged by failures.",
+            "Make the script fail above a threshold, or search the metric with `repro bisect`.",
+        )
+    scenario, folder = scenario.model_copy(update={"expect": None}), scenario.folder.resolve()
+    if scenario.project:
+        return scenario.model_copy(update={"project": str((folder / scenario.project).resolve())})
+    root = next((up for up in (folder, *folder.parents) if (up / ".git").exists() and up != Path.home()), None)
+    if root and not scenario.model and (folder / (scenario.script or "")).resolve().is_relative_to(root):
+        widened = scenario.model_copy(update={"project": str(root)})
+        return scenario if project_of(widened).is_personal else widened
+    return scenario
+
+
+def _repositories(given: object, here: Path) -> dict[str, str]:
+    named = (re.fullmatch(r"(?:([\w.-]+)=)?(.+)", text, re.S) for text in texts(given))
+    return {canonicalize_name(each[1] or ""): repository(each[2], here) or "" for each in named if each}

@@ -1,0 +1,75 @@
+"""Fixes everything that a search does not move: the Python, the companions, and the scenario's own subject."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from packaging.utils import canonicalize_name
+
+from repro.axes.axis import Setup
+from repro.axes.points import is_release, release_at
+from repro.axes.pythons import python_for
+from repro.engine.request import Request
+from repro.engine.trials import Trials
+from repro.envs import index
+from repro.envs.anchor import Anchor, Candidate
+from repro.envs.gpus import Device, device_for
+from repro.envs.lock import Lock, Target
+from repro.envs.releases import Release
+from repro.scenario.model import Bisect, Scenario, requirement_name
+
+
+def requirements_beside(scenario: Scenario, subject: str | None) -> tuple[str, ...]:
+    """The scenario's requirements while `subject` moves. Its own, if nothing else fixes it, is at its bad end."""
+    own = scenario.bisect.package and canonicalize_name(scenario.bisect.package)
+    if not own or own == subject or any(requirement_name(text) == own for text in scenario.packages):
+        return scenario.requirements
+    others = tuple(text for text in scenario.requirements if requirement_name(text) != own)
+    bad = scenario.bisect.bad
+    if bad is None or scenario.bisect.setting or not is_release(bad):
+        return (*others, own)
+    return (*others, f"{own}=={release_at(own, bad).version}")
+
+
+def target_for(
+    scenario: Scenario, trials: Trials, ends: Sequence[Release] = (), date: datetime | None = None
+) -> Target:
+    return trials.runner.target(python_for(scenario, ends, date), scenario)
+
+
+def device_of(scenario: Scenario, trials: Trials) -> Device:
+    """What torch's build has to suit."""
+    return device_for(scenario, trials.runner.gpus())
+
+
+def anchor_for(scenario: Scenario, trials: Trials, subject: str, bad: Candidate, *named: Candidate) -> Anchor:
+    """The anchor of a search on `subject`, whose other ends are `named`."""
+    requirements = requirements_beside(scenario, subject)
+    beside = tuple(text for text in requirements if requirement_name(text) != subject)
+    ends = [end.release for end in (bad, *named) if end.release]
+    oldest = min((end.date for end in (bad, *named) if end.date), default=None)
+    # The runner chooses a platform that the ends have wheels for.
+    searched = Bisect(package=subject, bad=bad.version, good=named[0].version if named else None)
+    target = target_for(scenario.model_copy(update={"packages": beside, "bisect": searched}), trials, ends, oldest)
+    return Anchor.dated(target, requirements, subject, bad, device_of(scenario, trials), *named)
+
+
+def standing_setup(scenario: Scenario, trials: Trials, kept: Lock | None = None) -> Setup:
+    """The scenario as it stands, with no axis, and as many of `kept`'s versions as will do. Raises Untestable."""
+    requirements = requirements_beside(scenario, None)
+    target = target_for(scenario.model_copy(update={"packages": requirements}), trials)
+    subject = scenario.bisect.package and canonicalize_name(scenario.bisect.package)
+    anchor = Anchor.dated(target, requirements, None, None, device_of(scenario, trials))
+    return Setup(scenario, anchor.like(kept) if kept else anchor.lock(), subject or None)
+
+
+def installable(request: Request, trials: Trials, *named: Release) -> tuple[Release, Release]:
+    """The release that was asked for as the bad end, and the one to run: for `latest`, the newest that installs."""
+    package, typed = request.package, request.bad or "latest"
+    assert package is not None
+    asked = release_at(package, typed, request.where("bad"))
+    if typed.strip().lower() != "latest":
+        return asked, asked
+    target = anchor_for(request.scenario, trials, package, *map(Candidate.of, (asked, *named))).target
+    later = (each for each in index.regular(index.releases(package)) if all(each.version > o.version for o in named))
+    fitting = [each for each in later if not each.obstacle(target)]
+    return asked, fitting[-1] if fitting and asked.obstacle(target) else asked

@@ -1,0 +1,1 @@
+"""Findings into sentences. No other folder words an answer."""

@@ -1,0 +1,98 @@
+"""Tries the points that bisection picks, with the next ones prepared meanwhile, until the flip is at its narrowest."""
+
+import math
+import threading
+import time
+from collections.abc import Collection
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
+from functools import partial
+
+from repro import progress
+from repro.engine.points import Points
+from repro.engine.stage import Series
+from repro.engine.trials import OutOfTime
+from repro.errors import ReproError
+from repro.runners.job import Cancelled
+from repro.search.positions import Flip, Verdicts, flips, next_position
+
+# The runs of the confirmation that are still to come when the search ends.
+_CONFIRMING_RUNS = 4
+_HEAD_START_SECONDS = 0.01
+
+
+class Halving:
+    def __init__(self, points: Points) -> None:
+        self.points, self.trials = points, points.trials
+        self.low, self.high = points.ends.span
+        self.closed = points.closed()
+        self.width = self.trials.width(points.context.scenario)
+        self.running: dict[Future[Series], tuple[int, threading.Event]] = {}
+        self.prepared: set[int] = set()
+
+    def narrow(self, will_confirm: bool) -> Flip:
+        points = self.points
+        points.take_recorded(lambda position: position not in points.seen)
+        started, tried_before = time.monotonic(), len(points.seen)
+        try:
+            while True:
+                verdicts = points.verdicts()
+                flip = flips(verdicts, self.low, self.high)[0]
+                if not (busy := self._start(verdicts, flip)):
+                    return flip
+                if self.width == 1 and self.trials.options.shortcuts:
+                    self._look_ahead(verdicts, min(busy), will_confirm and len(flip.candidates) == 2)
+                each = (time.monotonic() - started) / (len(points.seen) - tried_before or math.inf)
+                left = len(flip.candidates)
+                progress.narrowed(points.axis.left(flip), each * (math.log2(left) + _CONFIRMING_RUNS) or None)
+                for done in wait(self.running, return_when=FIRST_COMPLETED).done:
+                    del self.running[done]
+                    with suppress(Cancelled):
+                        done.result()
+        finally:
+            for _, cancel in self.running.values():
+                cancel.set()
+
+    def _start(self, verdicts: Verdicts, flip: Flip) -> set[int]:
+        """Ends the trials that no longer matter, and fills their places. Gives the positions that are running."""
+        for position, cancel in self.running.values():
+            if position not in flip.candidates and not self.trials.options.every_point:
+                cancel.set()
+        busy = {at for at, cancel in self.running.values() if not cancel.is_set() and at not in verdicts}
+        while len(busy) < self.width and (pick := self._pick(verdicts, busy)) is not None:
+            cancel = threading.Event()
+            self.running[self.trials.spawn(partial(self.points.observe, pick, cancel))] = pick, cancel
+            busy.add(pick)
+        return busy
+
+    def _pick(self, verdicts: Verdicts, busy: Collection[int] = ()) -> int | None:
+        if self.trials.options.every_point:
+            return next((at for at in range(self.low, self.high) if at not in verdicts and at not in busy), None)
+        return next_position(verdicts, self.low, self.high, self.closed, busy, self.points.axis.cost)
+
+    def _look_ahead(self, verdicts: Verdicts, current: int, is_last: bool) -> None:
+        # Whatever its verdict, the last point is one side of the final pair.
+        if is_last and self.points.context.start == "warm" and self.trials.capacity(self.points.context.scenario) > 1:
+            self.trials.spawn(partial(self._run_fresh, current))
+        # The trial starts first: what follows would compete with it for the interpreter.
+        if not wait(self.running, timeout=_HEAD_START_SECONDS).done:
+            self.prepare_next({**verdicts, current: "good"})
+            self.prepare_next({**verdicts, current: "bad"})
+
+    def prepare_next(self, verdicts: Verdicts) -> None:
+        """Builds the point that would follow these verdicts, unless that is a large download or a build."""
+        position = self._pick(verdicts) if self.trials.options.shortcuts else None
+        if position is not None and position not in self.prepared and not self.points.axis.cost(position):
+            self.prepared.add(position)
+            self.trials.spawn(partial(self._prepare, position))
+
+    def _prepare(self, position: int) -> None:
+        with suppress(ReproError):  # If the position is ever tried, its trial meets the same error.
+            job = self.points.job(self.points.axis.setup(position))
+            if not self.trials.is_recorded(job):
+                self.trials.runner.prepare(job)
+
+    def _run_fresh(self, position: int) -> None:
+        """The trial counts once the confirmation asks for it."""
+        with suppress(ReproError, Cancelled, OutOfTime):
+            self.trials.run(self.points.job(self.points.axis.setup(position), "fresh"), self.points.spot(position))

@@ -1,1 +1,0 @@
-"""The main loop, and the chains built on it."""
