@@ -31,6 +31,15 @@ def slow(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def faults(session: nox.Session) -> None:
+    """1,000 seeded faults over every command. `-- 200-399 FILE` makes those seeds, and keeps a record in FILE."""
+    seeds, record = [*session.posargs, "", ""][:2]
+    variables = {"REPRO_TEST_FAULTS": seeds or "0-999", "REPRO_TEST_RECORD": record}
+    options = ("--numprocesses", "auto", "--maxprocesses", "4", "-m", "slow")
+    session.run(*PYTHON, "pytest", *options, "tests/faults/campaign", env=variables)
+
+
+@nox.session(python=False, default=False)
 def benchmarks(session: nox.Session) -> None:
     """`repro` against the other ways to bisect."""
     session.run(sys.executable, "benchmarks/speed.py", *session.posargs)

@@ -52,15 +52,12 @@ class Contents:
             return not is_shadow and not (project.root / name).is_relative_to(destination)
 
         files = list(filter(belongs, needed.files))
-        for name in (project.workdir, *filter(belongs, needed.folders)):
+        for name in (str(project.workdir), *filter(belongs, needed.folders)):
             (self.folder / "project" / name).mkdir(parents=True, exist_ok=True)
         altered = [name for name in files if _copy(project.root / name, self.folder / "project" / name)]
         outside = {name for each in seen if each for name in each.outside_files if not _OF_THE_SYSTEM.match(name)}
-        self.project_files, self.lacks_credentials, self.outside = (
-            len(files),
-            bool(needed.credentials),
-            (*sorted(outside),),
-        )
+        self.project_files, self.lacks_credentials = len(files), bool(needed.credentials)
+        self.outside = tuple(sorted(outside))
         self._notice("Secrets or home folders were taken out of", altered)
         self._notice("Taken through links that lead out of the project:", needed.beyond)
         self._notice("Left out as credentials:", needed.credentials)
