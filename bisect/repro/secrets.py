@@ -22,10 +22,10 @@ _TOKEN_OF_A_MODEL = re.compile(
     r"(?:^|_)(?:PAD|EOS|BOS|UNK|SEP|CLS|MASK|STOP|START|END|IMAGE|SPECIAL|PLACEHOLDER|INITIALIZER|PER|MAX|MIN)_TOKEN"
     r"(?:_IDS?)?$"
 )
+_SHELL_FLAGS = ("-c", "-lc", "-ec")
 _OPTION = re.compile(r"--?[A-Za-z][\w.-]{0,80}")
 _WHOLE_NAME = re.compile(r"[-+]{0,2}[A-Za-z_][\w.-]{0,80}")
 _LOGIN = re.compile(r"[A-Za-z][\w.@-]{0,80}:(?!\d+$|//)\S+")
-_SHELL_FLAGS = ("-c", "-lc", "-ec")
 _NAMED = re.compile(
     r"(?<![\w.-])(?:(?P<option>--?[A-Za-z][\w.-]{0,80}+)[ \t]++(?!-)"
     r"""|(?P<name>[\w.-]{1,80}+)(?:=(?!=)|["']?:[ \t]++|["']:))"""

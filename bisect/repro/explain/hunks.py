@@ -17,8 +17,10 @@ _DEFINITION = re.compile(r"\b(?:def|class) (\w+)")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Hunk:
+    """One stretch of a commit's patch."""
+
     path: str
     start: int
     """Its first line in the file after the commit."""
@@ -67,25 +69,35 @@ def telling(hunks: Sequence[Hunk], clues: Clues) -> tuple[Hunk, ...]:
     """The few that bear most on the failure, best first. A commit of only a few hunks is shown whole."""
     # The package's own name is in many messages and in every import.
     words = _telling_words(clues) - {folder for hunk in hunks for folder in hunk.path.split("/")[:-1]}
+    scored = sorted(_scored(hunks, clues, words), key=lambda pair: -pair[0])
+    best = [hunk for score, hunk in scored[:MOST_HUNKS] if score * 2 > scored[0][0]]
+    shown = best or (hunks if len(hunks) <= MOST_HUNKS else ())
+    return tuple(_shortened(hunk, words, clues.frames) for hunk in shown)
+
+
+def _scored(hunks: Sequence[Hunk], clues: Clues, words: set[str]) -> Iterator[tuple[float, Hunk]]:
+    """The hunks that bear on the failure at all, each with its best reason."""
     changed = [set(_WORD.findall(f"{hunk.side('-')}\n{hunk.side('+')}")) & words for hunk in hunks]
     counts = Counter(word for found in changed for word in found)
     names = {word.lower().replace("_", "") for word in _WORD.findall(clues.scenario)}
     in_use = {path for path in {hunk.path for hunk in hunks} if _is_named(path, names)}
-    scored = []
     for hunk, found in zip(hunks, changed, strict=True):
-        reasons = [*_on_traceback(hunk, clues.frames), *_on_changes(hunk, clues.changes)]
-        reasons += [(20 + 30 / counts[word], f"mentions {word}") for word in sorted(found)]
-        defined = found.intersection(_DEFINITION.findall(f"{hunk.side('-')}\n{hunk.side('+')}"))
-        reasons += [(80, f"changes the definition of {word}") for word in sorted(defined)]
-        reasons += [(1, "in a file that the scenario names")] if hunk.path in in_use else []
-        score = sum(weight for weight, _ in reasons) * (3 if hunk.path in in_use else 1)
+        reasons = [
+            *_on_traceback(hunk, clues.frames),
+            *_on_changes(hunk, clues.changes),
+            *_on_words(hunk, found, counts),
+        ]
+        reasons += [(1, "in a file that the scenario names")] * (hunk.path in in_use)
         if reasons:
-            scored.append((score, replace(hunk, why=max(reasons)[1])))
-    if not scored:
-        return tuple(_shortened(hunk, words, clues.frames) for hunk in hunks) if len(hunks) <= MOST_HUNKS else ()
-    scored.sort(key=lambda pair: -pair[0])
-    best = (hunk for score, hunk in scored[:MOST_HUNKS] if score * 2 > scored[0][0])
-    return tuple(_shortened(hunk, words, clues.frames) for hunk in best)
+            score = sum(weight for weight, _ in reasons) * (3 if hunk.path in in_use else 1)
+            yield score, replace(hunk, why=max(reasons)[1])
+
+
+def _on_words(hunk: Hunk, found: set[str], counts: Counter[str]) -> Iterator[tuple[float, str]]:
+    """A word that few hunks change says more."""
+    yield from ((20 + 30 / counts[word], f"mentions {word}") for word in sorted(found))
+    defined = found.intersection(_DEFINITION.findall(f"{hunk.side('-')}\n{hunk.side('+')}"))
+    yield from ((80, f"changes the definition of {word}") for word in sorted(defined))
 
 
 def _telling_words(clues: Clues) -> set[str]:

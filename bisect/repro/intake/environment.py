@@ -78,12 +78,15 @@ def _imported(reading: Reading) -> dict[str, Fact[str]]:
     return {fact.value: fact for fact in reading.script.imports} if reading.script else {}
 
 
+def _traced(reading: Reading) -> list[str]:
+    return list(packages_in(reading.failure.value)) if reading.failure else []
+
+
 def _in_play(reading: Reading) -> list[str]:
     """The packages that the failing job is seen to use. A long package list holds many that it does not."""
-    traced = packages_in(reading.failure.value) if reading.failure else []
     spoken = [m.package for m in reading.mentions if m.form == "prose" and m.package and m.package != "python"]
     heads = [m.package for m in reading.mentions if m.form == "report" and m.package in WELL_KNOWN][:1]
-    seen = [*_imported(reading), *traced, *spoken, *filter(None, heads)]
+    seen = [*_imported(reading), *_traced(reading), *spoken, *filter(None, heads)]
     core = CORE if not seen or set(seen) & {*CORE[:3], "diffusers", "peft", "trl"} else ("numpy",)
     return list(dict.fromkeys([*core, *seen]))[:_MOST_PACKAGES]
 
@@ -97,9 +100,13 @@ def _subject(reading: Reading, named: dict[str, list[Mention]]) -> Fact[str] | N
     for mention in reading.mentions:
         if mention.package in in_play and mention.package and (mention.form == "report" or mention.outcome == "bad"):
             return Fact(mention.package, mention.line, mention.words)
-    traced = packages_in(reading.failure.value) if reading.failure else []
-    used = [name for name in (*traced, *_imported(reading), *in_play) if name in named or name in WELL_KNOWN]
-    # torch is under nearly every traceback, so the library on top of it is the likelier subject.
+    return _topmost(reading, named)
+
+
+def _topmost(reading: Reading, named: dict[str, list[Mention]]) -> Fact[str] | None:
+    """torch is under nearly every traceback, so the library on top of it is the likelier subject."""
+    candidates = (*_traced(reading), *_imported(reading), *(name for name in _in_play(reading) if name in named))
+    used = [name for name in candidates if name in named or name in WELL_KNOWN]
     name = min(used, key=lambda name: (name in ("torch", "numpy"), name not in named), default="")
     if name in named:
         return Fact(name, named[name][0].line, named[name][0].words)
@@ -125,34 +132,36 @@ def _python(reading: Reading, mentions: Sequence[Mention]) -> Entry:
 def _packages(
     reading: Reading, named: dict[str, list[Mention]], subject: Fact[str] | None, releases: Releases, uses_script: bool
 ) -> Entry:
-    imported = _imported(reading)
-    traced = packages_in(reading.failure.value) if reading.failure else []
-    items = []
+    searched, items = subject.value if subject else "", []
     for name in _in_play(reading):
-        if subject and name == subject.value:
+        if name == searched or not re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name):
             continue
-        if not re.fullmatch(r"[a-z0-9]+(?:-[a-z0-9]+)*", name):
-            continue
-        if name in named and named[name][0].version:
-            item = _pin(name, named[name], releases(name))
-            if subject and _is_tied(name, named[name][0], subject.value):
-                why = f"Each {subject.value} release needs its own {name}, so it is not pinned ({item.source})."
-                item = Entry("-", name, remarks=(why,), active=name in imported)
-        elif name in named or name in imported:
-            item = _unpinned(name, _fact(named[name][0]) if name in named else imported[name], name in named)
-        elif name in ("torch", "transformers") and (not uses_script or name in traced or _needs_torch(reading, name)):
-            item = Entry(
-                "-", name, remarks=(missing(f"the version of {name}. The one of the bad end's date is used."),)
-            )
-        else:
-            continue
-        if item.active and not uses_script and name not in CORE:
-            item = replace(item, remarks=(f"The built-in workload does not need {name}.",), active=False)
-        items.append(item)
+        if item := _package(name, named.get(name, []), reading, searched, releases, uses_script):
+            is_idle = item.active and not uses_script and name not in CORE
+            why = f"The built-in workload does not need {name}."
+            items.append(replace(item, remarks=(why,), active=False) if is_idle else item)
     listed = {name for name, mentions in named.items() if mentions[0].form in ("list", "conda")}
     unused = len(listed - {*_in_play(reading), "python"})
     remarks = (f"The report lists {unused} more packages that the job is not seen to use.",) if unused > 4 else ()
     return Entry("packages" if items else "", remarks=remarks, children=tuple(items))
+
+
+def _package(
+    name: str, mentions: Sequence[Mention], reading: Reading, subject: str, releases: Releases, uses_script: bool
+) -> Entry | None:
+    imported = _imported(reading)
+    if mentions and mentions[0].version:
+        item = _pin(name, mentions, releases(name))
+        if not _is_tied(name, mentions[0], subject):
+            return item
+        why = f"Each {subject} release needs its own {name}, so it is not pinned ({item.source})."
+        return Entry("-", name, remarks=(why,), active=name in imported)
+    if mentions or name in imported:
+        return _unpinned(name, _fact(mentions[0]) if mentions else imported[name], bool(mentions))
+    is_used = not uses_script or name in _traced(reading) or _needs_torch(reading, name)
+    if name in ("torch", "transformers") and is_used:
+        return Entry("-", name, remarks=(missing(f"the version of {name}. The one of the bad end's date is used."),))
+    return None
 
 
 def _needs_torch(reading: Reading, name: str) -> bool:
@@ -204,16 +213,9 @@ def _bisect(subject: Fact[str] | None, mentions: Sequence[Mention], releases: Re
         return Entry("", remarks=(missing("the package to search. Add `bisect: {package: NAME}`."),))
     name, known = subject.value, releases(subject.value) or ()
     stated = [mention for mention in mentions if mention.version]
-    working = {_version(mention) for mention in stated if mention.outcome == "good" and not mention.below}
-    failing = [m for m in stated if m.outcome == "bad" or m.below or (not m.outcome and _version(m) not in working)]
+    failing = _failing(stated)
     bad = _end("bad", failing[0], known) if failing else None
-    limit = Version(str(bad.value)) if bad else None
-    goods = [end for mention in stated if mention.outcome == "good" and (end := _end("good", mention, known))]
-    older = [end for end in goods if limit is None or Version(str(end.value)) < limit]
-    newer = [end for end in goods if limit is not None and Version(str(end.value)) > limit]
-    good = max(older, key=lambda end: Version(str(end.value))) if older else next(iter(newer), None)
-    if good and not older:
-        good = replace(good, remarks=(*good.remarks, "The good end is the newer one, so the search is for the fix."))
+    good = _good_end(stated, bad, known)
     why = () if good else (ambiguous(f"no version is said to work, so {name} may not be the cause."),)
     if bad and not good:
         bad = replace(bad, remarks=(*bad.remarks, *_rivals(name, failing)))
@@ -225,6 +227,24 @@ def _bisect(subject: Fact[str] | None, mentions: Sequence[Mention], releases: Re
             bad or Entry("", remarks=(missing(f"the version of {name} that fails. The newest release is tried."),)),
         ),
     )
+
+
+def _failing(stated: Sequence[Mention]) -> list[Mention]:
+    """A version that is only listed is the reporter's own, unless it is said elsewhere to work."""
+    working = {_version(mention) for mention in stated if mention.outcome == "good" and not mention.below}
+    return [m for m in stated if m.outcome == "bad" or m.below or (not m.outcome and _version(m) not in working)]
+
+
+def _good_end(stated: Sequence[Mention], bad: Entry | None, known: Sequence[Version]) -> Entry | None:
+    """The newest that is older than the bad end, or else the first that is newer."""
+    ends = (_end("good", mention, known) for mention in stated if mention.outcome == "good")
+    goods = [(Version(str(end.value)), end) for end in ends if end]
+    limit = Version(str(bad.value)) if bad else None
+    if older := [good for good in goods if limit is None or good[0] < limit]:
+        return max(older, key=lambda good: good[0])[1]
+    newer = next((end for version, end in goods if version != limit), None)
+    remark = "The good end is the newer one, so the search is for the fix."
+    return newer and replace(newer, remarks=(*newer.remarks, remark))
 
 
 def _end(key: str, mention: Mention, known: Sequence[Version]) -> Entry | None:

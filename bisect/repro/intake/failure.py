@@ -16,10 +16,10 @@ _FRAME = re.compile(r"File |Cell In|Input In|\[?<ipython-input|\[?[/~]|-*> ?\d|\
 _ERROR = r"(?:[A-Z]\w{0,60}(?:Error|Exception)|StopIteration)"
 _CLOSES = re.compile(r"[\w.]{0,200}(?:Error|Exception|Iteration|Interrupt|Exit|Warning)\b")
 _NAMED_FREELY = re.compile(r"(?:\w{1,60}\.){0,9}[A-Z]\w{0,60}[A-Z]\w{1,60}: ")
-_CHAINS = ("The above exception was", "During handling of")
 _INLINE = re.compile(rf"\b({_ERROR}): (\S.{{2,300}})")
 _COMMENT_STARTS = re.compile(r"^(?:@?[\w-]{1,40} (?:· )?)?comment(?:ed\b| ·)")
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\]+((?:google[/\\]+)?[A-Za-z]\w{0,60})([\w/\\.]{0,200})")
+_CHAINS = ("The above exception was", "During handling of")
 _PYTHON = re.compile(r"[/\\][Pp]ython(3)\.?(\d{1,2})[/\\]")
 _RERAISED = re.compile(r"Caught \w+ in (?:replica|DataLoader|pin memory)")
 # What differs on another machine or with a tiny model: paths, addresses and numbers.

@@ -35,6 +35,11 @@ def installable(written: str, known: Sequence[Version], below: bool = False) -> 
     if not finals:
         remark = f"{written} is not a release." if version.is_prerelease else _dropped_label(written, version)
         return Installable(str(base if version.is_prerelease else public), f"{remark} The index was not asked.".strip())
+    return _nearest(written, version, finals)
+
+
+def _nearest(written: str, version: Version, finals: Sequence[Version]) -> Installable | None:
+    base = Version(version.base_version)
     later = next((release for release in finals if release >= base), None)
     if version.is_prerelease and later:
         return Installable(later.public, f"{written} is a development build. {later} is the first release after it.")

@@ -48,6 +48,17 @@ def _loads_bad_weights(reading: Reading) -> bool:
 
 
 def workload_entries(reading: Reading, script_name: str) -> list[Entry]:
+    spread, strategy, config = _spread(reading, active=True), reading.settings.strategy, dict(reading.accelerate_config)
+    entries = [_model(reading), _alternative(reading, script_name), *spread, *_emulation(reading, spread)]
+    synced = config.get("fsdp_sync_module_states")
+    if synced and synced.value.lower() == "true" and strategy and strategy.value == "fsdp":
+        entries.append(Entry("strategy_options", children=(Entry("sync_module_states", True, cite(synced)),)))
+    # from_pretrained reads these too.
+    variables = accelerate_variables(config) if _loads_bad_weights(reading) else {}
+    return [*entries, *_precision(reading), *_variables(reading, variables), *_expectation(reading, uses_script=False)]
+
+
+def _model(reading: Reading) -> Entry:
     model = reading.model
     assert model.type is not None
     about = "The built-in workload trains a tiny random model of this type for a step."
@@ -60,33 +71,29 @@ def workload_entries(reading: Reading, script_name: str) -> list[Entry]:
     else:
         no_task = Entry("", remarks=(missing("the task. The model's first is used."),))
         parts.append(stated("task", model.task) if model.task else no_task)
-    reloads = _loads_bad_weights(reading)
-    if reloads:
+    if _loads_bad_weights(reading):
         parts.append(Entry("reload", True, remarks=("The script finds the NaNs in what from_pretrained loads.",)))
-    entries = [Entry("model", remarks=(about,), children=tuple(parts))]
-    if reading.script:
-        keys = ["`model`"] if reading.failure else ["`model`", "`checks`"]
-        keys += ["`strategy_options`"] if "fsdp_sync_module_states" in reading.accelerate_config else []
-        keys += ["`strategy`", "`world_size`"] if _starts_itself(reading) else []
-        instead = f"The reporter's own code is the alternative. To run it, remove {', '.join(keys)} and use:"
-        entries.append(Entry("script", script_name, _script_source(reading), (instead,), active=False))
-    else:
-        entries.append(Entry("", remarks=(_no_code(reading) + " The built-in workload may not reach the failure.",)))
-    entries += _spread(reading, active=True)
-    strategy = reading.settings.strategy
-    if any((entry.key, entry.value) == ("backend", "nccl") for entry in entries):
-        entries.append(Entry("", remarks=("NCCL needs real GPUs. To emulate them, remove `backend` and use:",)))
-        entries.append(Entry("emulate_devices", True, active=False))
-    elif strategy and _on_cuda(reading):
+    return Entry("model", remarks=(about,), children=tuple(parts))
+
+
+def _alternative(reading: Reading, script_name: str) -> Entry:
+    if not reading.script:
+        return Entry("", remarks=(_no_code(reading) + " The built-in workload may not reach the failure.",))
+    keys = ["`model`"] if reading.failure else ["`model`", "`checks`"]
+    keys += ["`strategy_options`"] if "fsdp_sync_module_states" in reading.accelerate_config else []
+    keys += ["`strategy`", "`world_size`"] if _starts_itself(reading) else []
+    instead = f"The reporter's own code is the alternative. To run it, remove {', '.join(keys)} and use:"
+    return Entry("script", script_name, _script_source(reading), (instead,), active=False)
+
+
+def _emulation(reading: Reading, spread: list[Entry]) -> list[Entry]:
+    if any((entry.key, entry.value) == ("backend", "nccl") for entry in spread):
+        how = Entry("", remarks=("NCCL needs real GPUs. To emulate them, remove `backend` and use:",))
+        return [how, Entry("emulate_devices", True, active=False)]
+    if reading.settings.strategy and _on_cuda(reading):
         why = "The report ran on GPUs. Where there are too few, they are emulated and the result says so."
-        entries.append(Entry("emulate_devices", True, remarks=(why,)))
-    config = dict(reading.accelerate_config)
-    synced = config.get("fsdp_sync_module_states")
-    if synced and synced.value.lower() == "true" and strategy and strategy.value == "fsdp":
-        entries.append(Entry("strategy_options", children=(Entry("sync_module_states", True, cite(synced)),)))
-    # from_pretrained reads these too.
-    variables = accelerate_variables(config) if reloads else {}
-    return [*entries, *_precision(reading), *_variables(reading, variables), *_expectation(reading, uses_script=False)]
+        return [Entry("emulate_devices", True, remarks=(why,))]
+    return []
 
 
 def script_entries(reading: Reading, script_name: str) -> list[Entry]:

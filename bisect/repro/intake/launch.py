@@ -21,11 +21,12 @@ _CONFIG_KEY = re.compile(
 _MOST_COMMANDS = 50
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Launch:
     launcher: str
     """torchrun, torch.distributed.launch, torch.distributed.run, accelerate launch, deepspeed or python."""
     text: str
+    """The command as it was typed."""
     script: str
     args: tuple[str, ...]
     variables: tuple[tuple[str, str], ...]

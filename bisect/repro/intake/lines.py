@@ -11,12 +11,12 @@ from repro.verdict.tracebacks import plain_text
 T = TypeVar("T")
 _LONGEST_LINE = 4000
 _MOST_LINES = 100_000
+_ODD_CHARACTERS = {0xA0: " ", 0x202F: " ", 0x2009: " ", 0x3000: " ", 0x200B: None, 0x200E: None, 0xFF1A: ":"}
 _QUOTE = re.compile(r"(?: {0,3}>(?!>>|=) ?){1,8}")
 _FENCE = re.compile(r"\s{0,12}(?:(?:[-*]|\d{1,2}\.) )?(`{3,20}|~{3,20}) ?([\w+-]{0,20})[^`]{0,80}$")
 _BULLET = re.compile(r"(?:(?:[-*+]|#{1,6}) |[•◦▪·] ?|\d{1,2}[.)](?: |(?=[A-Za-z`])))\s*")
 _TAG = re.compile(r"</?(?:b|i|p|br|code|pre|em|strong|li|ul|details|summary)(?: open)? ?/?>")
 _UNTICKED = re.compile(r"\[ ?\] ")
-_ODD_CHARACTERS = {0xA0: " ", 0x202F: " ", 0x2009: " ", 0x3000: " ", 0x200B: None, 0x200E: None, 0xFF1A: ":"}
 
 
 @dataclass(frozen=True, slots=True)

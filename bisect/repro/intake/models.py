@@ -1,7 +1,7 @@
 """Finds the model that a report is about, and the transformers type that stands for it in miniature."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from repro.intake.lines import Fact, Line
@@ -65,6 +65,7 @@ _WEIGHTS = re.compile(
 )
 _TEMPLATE_ANSWER = re.compile(r"^Model(?: I am using \([^)]*\))?: ([\w./-]{2,120})")
 _MODELING_FILE = re.compile(r"transformers/(?:models/\w+/)?modeling_(\w+)\.py")
+Classes = Sequence[tuple[re.Match[str], Line]]
 
 
 @dataclass(frozen=True)
@@ -86,25 +87,43 @@ def model_type(name: str) -> str | None:
 
 def find_model(code: Sequence[Line], rest: Sequence[Line]) -> ModelFacts:
     classes = [(match, line) for line in code for match in _CLASS.finditer(line.text)]
-    named = [Fact(model_type(match[1]) or match[1], line, match[0]) for match, line in classes if match[1] != "Auto"]
-    named = [fact for fact in named if not fact.value.startswith("AutoModel")]
-    weights = _weights(code) or _weights(rest)
-    kinds = [fact for fact in named if fact.value in _TYPES]
-    if weights and not named and (kind := model_type(weights.value)):
-        kinds.append(Fact(kind, weights.line, weights.words))
-    for line in rest if not named and not kinds else ():
+    named, weights = _named_by(classes), _weights(code) or _weights(rest)
+    kinds = (fact for fact in named if fact.value in _TYPES) if named else _hinted_kinds(weights, rest)
+    kind = next(kinds, None)
+    others = tuple(fact for fact in named if not kind or fact.value != kind.value)
+    task, special = _heads(classes, kind) if named else (_task_of(classes), None)
+    return ModelFacts(kind, task or _task(rest), special, weights, others)
+
+
+def _named_by(classes: Classes) -> list[Fact[str]]:
+    """The kinds of model that the classes name. An Auto class names none."""
+    named = (Fact(model_type(match[1]) or match[1], line, match[0]) for match, line in classes if match[1] != "Auto")
+    return [fact for fact in named if not fact.value.startswith("AutoModel")]
+
+
+def _hinted_kinds(weights: Fact[str] | None, rest: Sequence[Line]) -> Iterator[Fact[str]]:
+    """By the name of the weights, by the files of the traceback, and with no weights by the template or the title."""
+    if weights and (kind := model_type(weights.value)):
+        yield Fact(kind, weights.line, weights.words)
+    for line in rest:
         if (file := _MODELING_FILE.search(line.text)) and (kind := model_type(file[1])):
-            kinds.append(Fact(kind, line, file[0]))
-    if not (named or kinds or weights):
+            yield Fact(kind, line, file[0])
+    if not weights:
         words = [(answer[1], line) for line in rest if (answer := _TEMPLATE_ANSWER.match(line.text))]
         words += [(word, line) for line in rest[:1] for word in line.text.split() if word.lower() != "opt"]
-        kinds = [Fact(kind, line) for word, line in words if (kind := model_type(word))]
-    kind_fact = kinds[0] if kinds else None
-    own = [(m, line) for m, line in classes if not named or (kind_fact and model_type(m[1]) == kind_fact.value)]
-    task = next((Fact(_TASKS[m[2]], line, m[0]) for m, line in own if m[2] in _TASKS), None)
-    special = next((Fact(m[1] + m[2], line, m[0]) for m, line in own if named and m[2] == "EncoderModel"), None)
-    others = tuple(fact for fact in named if not kind_fact or fact.value != kind_fact.value)
-    return ModelFacts(kind_fact, task or _task(rest), None if task else special, weights, others)
+        yield from (Fact(kind, line) for word, line in words if (kind := model_type(word)))
+
+
+def _heads(classes: Classes, kind: Fact[str] | None) -> tuple[Fact[str] | None, Fact[str] | None]:
+    """The task of the classes of this kind, or else the class itself where no task stands for it."""
+    own = [(match, line) for match, line in classes if kind and model_type(match[1]) == kind.value]
+    if task := _task_of(own):
+        return task, None
+    return None, next((Fact(m[1] + m[2], line, m[0]) for m, line in own if m[2] == "EncoderModel"), None)
+
+
+def _task_of(classes: Classes) -> Fact[str] | None:
+    return next((Fact(_TASKS[match[2]], line, match[0]) for match, line in classes if match[2] in _TASKS), None)
 
 
 def _weights(lines: Sequence[Line]) -> Fact[str] | None:

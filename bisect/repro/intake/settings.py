@@ -58,10 +58,14 @@ _SHARED_MEMORY: Patterns = {
     "shm": r"(?i)creating shared memory segment|out of shared memory|insufficient shared memory"
 }
 _SPAWNS = re.compile(r"\b(?:spawn|start_processes|notebook_launcher|Process)\(")
+Spoken = Sequence[tuple[Fact[int], str | None]]
+"""Sizes in the prose, each with whether it is said to work or to fail."""
 
 
 @dataclass(frozen=True)
 class Settings:
+    """How the job was spread over devices, and in which precision."""
+
     strategy: Fact[str] | None
     backend: Fact[str] | None
     world_size: Fact[int] | None
@@ -96,24 +100,17 @@ def find_settings(
         or _first(_IN_PROSE, prose, unless_it_works=True)
     )
     spoken = list(_spoken_sizes(prose))
-    votes = Counter((fact.value, outcome) for fact, outcome in spoken)
-    praised = (fact for fact, outcome in reversed(spoken) if outcome == "good")
-    good = {fact.value: fact for fact in praised if votes[fact.value, "good"] > votes[fact.value, "bad"]}
-    # A reporter with one config for each size may paste the one that works.
-    configured = [Fact(_count(fact), fact.line, fact.words) for key, fact in config.items() if key == "num_processes"]
-    named = [*configured, *(fact for fact, outcome in sorted(spoken, key=lambda said: said[1] != "bad"))]
-    sizes = [*_given_sizes(code, launch), *(fact for fact in named if fact.value not in good)]
-    sizes = [fact for fact in sizes if 1 <= fact.value <= 512]
+    good = _working_sizes(spoken)
+    sizes = _failing_sizes([*_given_sizes(code, launch)], config, spoken, good)
     size = sizes[0] if sizes else None
-    others = {fact.value: fact for fact in reversed(sizes) if size and fact.value not in (size.value, *good)}
-    smaller = [good[value] for value in sorted(good) if size and 1 <= value < size.value]
+    others, good_size = _beside(size, sizes, good) if size else ((), None)
     backend = _first(_BACKEND_GIVEN, (*code, *prose)) or _first(_BACKEND_NAMED, (*frames, *prose), unless_it_works=True)
     return Settings(
         strategy=strategy,
         backend=backend,
         world_size=size,
-        other_sizes=tuple(others.values()),
-        good_size=smaller[-1] if smaller else None,
+        other_sizes=others,
+        good_size=good_size,
         device=_configured_device(config) or _first(_DEVICE_ANSWERED, prose) or _first(_DEVICE_IN_CODE, code),
         precision=_first(_CAST, code) or _half(launch.option("torch_dtype", "dtype") if launch else None),
         autocast=_autocast(code, launch, config),
@@ -121,6 +118,32 @@ def find_settings(
         shared_memory=_first(_SHARED_MEMORY, (*frames, *prose)),
         spawns=any(_SPAWNS.search(line.text) for line in code),
     )
+
+
+def _working_sizes(spoken: Spoken) -> dict[int, Fact[int]]:
+    """Those that are more often said to work than to fail."""
+    votes = Counter((fact.value, outcome) for fact, outcome in spoken)
+    praised = (fact for fact, outcome in reversed(spoken) if outcome == "good")
+    return {fact.value: fact for fact in praised if votes[fact.value, "good"] > votes[fact.value, "bad"]}
+
+
+def _failing_sizes(
+    given: Sequence[Fact[int]], config: Mapping[str, Fact[str]], spoken: Spoken, good: Mapping[int, Fact[int]]
+) -> list[Fact[int]]:
+    """The likeliest first. A reporter with one config for each size may paste the one that works."""
+    configured = [Fact(_count(fact), fact.line, fact.words) for key, fact in config.items() if key == "num_processes"]
+    named = [*configured, *(fact for fact, outcome in sorted(spoken, key=lambda said: said[1] != "bad"))]
+    sizes = [*given, *(fact for fact in named if fact.value not in good)]
+    return [fact for fact in sizes if 1 <= fact.value <= 512]
+
+
+def _beside(
+    size: Fact[int], sizes: Sequence[Fact[int]], good: Mapping[int, Fact[int]]
+) -> tuple[tuple[Fact[int], ...], Fact[int] | None]:
+    """The other sizes that may be the failing one, and the largest smaller one that works."""
+    others = {fact.value: fact for fact in reversed(sizes) if fact.value not in (size.value, *good)}
+    smaller = max((value for value in good if 1 <= value < size.value), default=0)
+    return tuple(others.values()), good[smaller] if smaller else None
 
 
 def _joined(code: Sequence[Line]) -> list[Line]:

@@ -77,20 +77,23 @@ def find_mentions(lines: Sequence[Line], used: Collection[str]) -> list[Mention]
         shown = line.text[6:] if line.text.startswith("Name: ") else ""
         spoken = list(_spoken(line, known)) if listed or not line.block or "==" in line.text else []
         if listed:
-            first = listed[0]
-            said = next((m.outcome for m in spoken if m.version == first.version), None)
-            found += [replace(mention, outcome=said or heading) for mention in listed]
-            # A remark after a listed version is about the same package, unless it names another.
-            found += [
-                replace(m, package=m.package or first.package)
-                for m in spoken
-                if m.version != first.version or m.package not in (None, first.package)
-            ]
+            found += _with_remarks(listed, spoken, heading)
         else:
             found += spoken
             if not line.block and not re.match(r"[^:]{1,60}: \S|Package Version|[- ]+$", line.text):
                 heading = _heading_outcome(line)
     return found
+
+
+def _with_remarks(listed: Sequence[Mention], spoken: Sequence[Mention], heading: Outcome | None) -> list[Mention]:
+    """A remark after a listed version is about the same package, unless it names another."""
+    first = listed[0]
+    said = next((m.outcome for m in spoken if m.version == first.version), None)
+    others = (m for m in spoken if m.version != first.version or m.package not in (None, first.package))
+    return [
+        *(replace(mention, outcome=said or heading) for mention in listed),
+        *(replace(mention, package=mention.package or first.package) for mention in others),
+    ]
 
 
 def _heading_outcome(line: Line) -> Outcome | None:
@@ -118,7 +121,13 @@ def _listed(line: Line, shown: str) -> Iterator[Mention]:
         wheel = _WHEEL.search((source[2] or "").replace("%2B", "+"))
         name = source[1] or source[3]
         yield Mention(package_name(name), wheel[1] if wheel else None, "list", line, f"{name} @ ...")
-    elif (row := _LISTED.match(text)) and (":" in text[: row.start(2)] or _LIST_TAIL.match(row[3])):
+    else:
+        yield from _row(text, line)
+
+
+def _row(text: str, line: Line) -> Iterator[Mention]:
+    """A line of `pip freeze`, `pip list`, `conda list` or a table."""
+    if (row := _LISTED.match(text)) and (":" in text[: row.start(2)] or _LIST_TAIL.match(row[3])):
         name = package_name(row[1])
         if name not in _FILLER | _LINK and not any(clause.cues for clause in clauses(row[1])):
             from_conda = _CONDA_BUILD.match(row[3]) and "pypi" not in row[3]
@@ -172,14 +181,25 @@ def _outcome(
     back = _BACK.search(before)
     if not clause.sure or not (back or _FORWARD.search(before)):
         return said
-    later = [other for other in numbers if other.start() > number.start()]
-    leads_on = later and re.search(r"\bto\b|-+>|→", clause.text[number.end() : later[0].start()])
-    is_start = bool(leads_on or re.search(r"\bfrom (?:[\w-]+[ =]+){0,2}$", before[-60:]))
-    # Going back is told because it helped, and going forward because it hurt, unless the words after say otherwise.
-    result = next((cue[2] for cue in clause.cues if cue[0] > number.start()), None)
-    if back and not result and following and following.cues and not _IN_PROSE.search(following.text):
-        result = "bad" if _NO_CHANGE.search(following.text) and following.cues[0][2] == "bad" else None
-    arrival: Outcome = result or ("good" if back or said == "good" else "bad")
-    if not is_start:
+    arrival: Outcome = _result(clause, number, following if back else None) or (
+        "good" if back or said == "good" else "bad"
+    )
+    if not _is_start(clause, number, numbers):
         return arrival
     return "bad" if arrival == "good" else None if back else "good"
+
+
+def _is_start(clause: Clause, number: re.Match[str], numbers: Sequence[re.Match[str]]) -> bool:
+    """Whether this is the version that an upgrade or a downgrade left."""
+    later = [other for other in numbers if other.start() > number.start()]
+    leads_on = later and re.search(r"\bto\b|-+>|→", clause.text[number.end() : later[0].start()])
+    return bool(leads_on or re.search(r"\bfrom (?:[\w-]+[ =]+){0,2}$", clause.text[: number.start()][-60:]))
+
+
+def _result(clause: Clause, number: re.Match[str], following: Clause | None) -> Outcome | None:
+    """What the words after a move say of it. Without any, going back helped and going forward hurt."""
+    if result := next((cue[2] for cue in clause.cues if cue[0] > number.start()), None):
+        return result
+    if following and following.cues and not _IN_PROSE.search(following.text):
+        return "bad" if _NO_CHANGE.search(following.text) and following.cues[0][2] == "bad" else None
+    return None

@@ -42,8 +42,10 @@ _UNSURE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Clause:
+    """A part of a sentence that says one thing."""
+
     text: str
     cues: tuple[tuple[int, int, Outcome], ...]
     """Where it says that something works or fails."""

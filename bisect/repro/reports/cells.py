@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from repro.journal.result import Cell
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Grid:
+    """One scenario's cells, laid out for a page."""
+
     scenario: str
     row_keys: tuple[str, ...]
     column_key: str
@@ -26,18 +28,26 @@ def grids_of(cells: Sequence[Cell]) -> list[Grid]:
     return [_grid(name, [cell for cell in cells if cell.scenario == name]) for name in names]
 
 
+def values_by_key(cells: Sequence[Cell], absent: str) -> dict[str, tuple[str, ...]]:
+    """Keys and values in the order in which they first come."""
+    keys = dict.fromkeys(key for cell in cells for key in cell.values)
+    return {key: tuple(dict.fromkeys(cell.values.get(key, absent) for cell in cells)) for key in keys}
+
+
+def skip_reasons(cells: Sequence[Cell]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(cell.reason for cell in cells if cell.status == "skipped"))
+
+
 def _grid(scenario: str, cells: Sequence[Cell]) -> Grid:
-    keys = list(dict.fromkeys(key for cell in cells for key in cell.values))
-    values = {key: tuple(dict.fromkeys(cell.values.get(key, "") for cell in cells)) for key in keys}
+    values = values_by_key(cells, "")
     # A page grows downwards more gracefully than sideways, so the key with the fewest values heads the columns.
-    varied = [key for key in keys if len(values[key]) > 1]
+    varied = [key for key in values if len(values[key]) > 1]
     across = min(reversed(varied), key=lambda key: len(values[key])) if len(varied) > 1 else ""
-    row_keys = tuple(key for key in keys if key != across)
+    row_keys = tuple(key for key in values if key != across)
     columns = values[across] if across else ("",)
     placed = {
         (tuple(cell.values.get(key, "") for key in row_keys), cell.values.get(across, "")): cell for cell in cells
     }
     heads = dict.fromkeys(head for head, _ in placed)
     rows = tuple((head, tuple(placed.get((head, column)) for column in columns)) for head in heads)
-    skips = dict.fromkeys(cell.reason for cell in cells if cell.status == "skipped")
-    return Grid(scenario, row_keys, across, columns, rows, tuple(skips))
+    return Grid(scenario, row_keys, across, columns, rows, skip_reasons(cells))

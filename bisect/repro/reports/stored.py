@@ -3,7 +3,7 @@
 import io
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,7 +17,7 @@ from repro.envs.lock import Lock
 from repro.journal.bump import Bump
 from repro.journal.reading import StoredJournal
 from repro.journal.records import TrialRecord
-from repro.journal.result import Evidence, Result, StageSummary
+from repro.journal.result import Cell, Evidence, Result, StageSummary
 from repro.reports.rows import rows_of
 from repro.verdict.failure import failures_of
 
@@ -65,10 +65,7 @@ class StoredRun:
         result = self.result
         good, bad = result.good_trial, result.bad_trial
         if result.cells and not bad:
-            failed = next((cell for cell in result.cells if cell.status == "failed"), result.cells[0])
-            passed = [cell for cell in result.cells if cell.status == "passed" and cell.scenario == failed.scenario]
-            nearest = max(passed, key=lambda cell: len(cell.values.items() & failed.values.items()), default=None)
-            good, bad = nearest.trial if nearest else None, failed.trial if failed.status == "failed" else None
+            good, bad = _pair_among(result.cells)
         elif not good and not bad:
             # A search narrows, so its latest trials are the nearest pair.
             latest = {trial.verdict: trial.id for trial in result.trials}
@@ -102,6 +99,14 @@ def scenario_yaml(form: Mapping[str, Any]) -> str:
     first = {key: form[key] for key in ("name", "description", "model", "script", "command") if key in form}
     writer.dump({key: value for key, value in (first | dict(form)).items() if key != "folder"}, text)
     return text.getvalue()
+
+
+def _pair_among(cells: Sequence[Cell]) -> tuple[str | None, str | None]:
+    """The trials of the first failing cell, and of the passing one that is most like it."""
+    failed = next((cell for cell in cells if cell.status == "failed"), cells[0])
+    passed = [cell for cell in cells if cell.status == "passed" and cell.scenario == failed.scenario]
+    nearest = max(passed, key=lambda cell: len(cell.values.items() & failed.values.items()), default=None)
+    return nearest.trial if nearest else None, failed.trial if failed.status == "failed" else None
 
 
 def _stages_so_far(result: Result) -> tuple[StageSummary, ...]:

@@ -40,24 +40,32 @@ def needed_files(project: Project, scenario: Scenario, seen: Sequence[Seen | Non
     """What the trials read. Where that was not all seen, also what they may have read."""
     names = {name for name in project.listing.entries if _is_file(project, name)}
     looks = [look for each in seen if each for look in each.project]
-    read = {name for each in seen if each for name in each.project_files if _is_file(project, name)}
-    read |= _listed_data(project, looks, read, names) | ({project.script} if project.script else set())
+    read = _read(project, seen)
+    read |= _listed_data(project, looks, read, names)
+    guessed = set() if is_whole(seen) else _named_by(project, scenario, names)
     if everything or (scenario.command and not is_whole(seen)):
-        guessed = names - project.listing.ignored | _named_by(project, scenario, names)
-    else:
-        guessed = set() if is_whole(seen) else _named_by(project, scenario, names)
+        guessed |= names - project.listing.ignored
     beyond = {name for name in read | guessed if not (project.root / name).resolve().is_relative_to(project.root)}
     chosen = read | (guessed - beyond)
     credentials = {name for name in chosen - {project.script} if _is_credential(project, name)}
     too_large = _beyond_the_limit(project, chosen - credentials, read)
     files = chosen - credentials - too_large
-    folders = {look.name for look in looks if _is_inside(look.name) and (project.root / look.name).is_dir()}
-    return Needed(*(tuple(sorted(part)) for part in (files, folders, credentials, too_large, beyond & files)))
+    parts = files, _folders(project, looks), credentials, too_large, beyond & files
+    return Needed(*(tuple(sorted(part)) for part in parts))
 
 
 def is_whole(seen: Sequence[Seen | None]) -> bool:
     """Whether all that the trials read was seen. Compiled code and other programs read unwatched."""
     return bool(seen) and all(each and each.is_complete for each in seen)
+
+
+def _read(project: Project, seen: Sequence[Seen | None]) -> set[str]:
+    names = [project.script, *(name for each in seen if each for name in each.project_files)]
+    return {name for name in names if name and _is_file(project, name)}
+
+
+def _folders(project: Project, looks: Iterable[Look]) -> set[str]:
+    return {look.name for look in looks if _is_inside(look.name) and os.path.isdir(project.root / look.name)}
 
 
 def _is_inside(name: str) -> bool:

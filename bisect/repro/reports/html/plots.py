@@ -33,6 +33,7 @@ class Plot:
     low: str = "0%"
     high: str = "100%"
     line: float | None = None
+    """The threshold's place."""
     note: str = ""
 
 

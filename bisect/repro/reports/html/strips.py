@@ -10,7 +10,7 @@ from repro.journal.result import StageSummary, TrialSummary
 _MOST_TICKS = 12
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Tile:
     verdict: str
     """good, bad, skip, mixed for a point that both passed and failed, or untried."""

@@ -18,9 +18,10 @@ class Log:
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     number: int
+    """Counted from 1, in the order of the run."""
     trial: TrialSummary
     place: float | None
     """From 0 at the stage's oldest point to 100 at its newest."""
