@@ -38,6 +38,15 @@ def test_a_journal_that_is_cut_anywhere_opens_and_resumes(repro, journal, tmp_pa
     assert finished and {trial["id"] for trial in ran.json["trials"] if trial["cached"]} == finished
 
 
+def test_a_trial_whose_record_has_changed_runs_again(index, repro):
+    widget.publish(index, repro, "1 / 0\n")
+    assert repro(*widget.RUN).status == 1
+    (journal,) = repro.cache.glob("journals/*/*.jsonl")
+    journal.write_bytes(journal.read_bytes().replace(b'"status":1', b'"status":0'))
+    again = repro(*widget.RUN)
+    assert (again.status, again.json["trials"][0]["cached"]) == (1, False), again
+
+
 def test_a_journal_of_a_newer_format_is_refused_by_name(index, repro):
     widget.publish(index, repro)
     repro(*widget.RUN)

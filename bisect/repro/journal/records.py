@@ -2,6 +2,7 @@
 
 import functools
 import json
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -12,9 +13,12 @@ from repro.journal.result import FORMAT, Command
 from repro.runners.outcome import Outcome
 
 T = TypeVar("T")
+# These may be reused, and a changed byte could turn a failure into a pass. Release 0.1.0 wrote no checksum.
+_SEALED = ("trial", "lock")
+_SEAL = b',"crc":'
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Start:
     command: Command
     arguments: tuple[str, ...]
@@ -49,11 +53,15 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 def line_of(record: str, identifier: str, body: Any) -> bytes:
     """The kind and the id come first, so a reader can index a journal without parsing its logs."""
     text = json.dumps({"record": record, "id": identifier, "body": body}, default=_fields, separators=(",", ":"))
-    return text.encode() + b"\n"
+    head = text.encode()[:-1]
+    return head + (b"%s%d" % (_SEAL, zlib.crc32(head)) if record in _SEALED else b"") + b"}\n"
 
 
 def body_of(line: bytes, kind: type[T], clean: Callable[[Any], Any] | None = None) -> T:
     """Raises ValueError for a line that is cut or damaged."""
+    head, seal, checksum = line.rstrip().removesuffix(b"}").rpartition(_SEAL)
+    if seal and checksum.isdigit() and int(checksum) != zlib.crc32(head):
+        raise ValueError("the line has changed since it was written")
     try:
         body = json.loads(line)["body"]
         value: T = _adapter(kind).validate_python(clean(body) if clean else body)
