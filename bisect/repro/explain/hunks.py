@@ -9,15 +9,15 @@ from repro.verdict.tracebacks import Frame
 
 MOST_HUNKS = 3
 MOST_LINES = 24
-_LONGEST_LINE = 300
 _HEADER = re.compile(r"@@ -\d{1,12}(?:,\d{1,12})? \+(\d{1,12})(?:,(\d{1,12}))? @@ ?(.*)")
 _WORD = re.compile(r"[A-Za-z_]\w{2,80}")
 _QUOTED = re.compile(r"""['"`]([\w.-]{3,200})['"`]""")
 _DEFINITION = re.compile(r"\b(?:def|class) (\w+)")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
+_LONGEST_LINE = 300
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Hunk:
     """One stretch of a commit's patch."""
 

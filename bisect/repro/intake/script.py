@@ -13,16 +13,16 @@ from itertools import groupby
 from repro.intake.lines import Fact, Line
 from repro.scenario.names import package_name
 
-_MOST_CHARACTERS = 200_000
 _IMPORT = re.compile(r"\s*(?:import [\w.]+(?: as \w+)?(?:, ?[\w.]+(?: as \w+)?)*\s*(?:[;#].*)?$|from [\w.]+ import \S)")
 _PYTHON_FENCES = ("python", "py", "python3", "pycon", "ipython")
 _PROMPT = re.compile(r"\s*(?:>>>|\.\.\.:?|In \[\d+\]:)(?: |$)")
 _ONE_LINER = re.compile(r"\bpython[\d.]* -c ([\"'])((?:import|from) .*)\1")
 _TOKEN = re.compile(r"\"\"\"|'''|\\.|[\"'#()\[\]{}]")
-_STRAIGHT = {0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"}
+_MOST_CHARACTERS = 200_000
 _CARRIES_ON = re.compile(r"(?:else|elif|except|finally)\b")
 _OPENS_A_BLOCK = re.compile(r"(?:def \w+\(.*|class \w.*|for \w.* in .*|(?:if|with) \S*[_.(].*|else|try|except.*):\n")
 _NOTEBOOK_ONLY = re.compile(r"[!%]{1,2}[a-z]")
+_STRAIGHT = {0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"}
 
 
 @dataclass(frozen=True)

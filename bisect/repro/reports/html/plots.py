@@ -30,10 +30,10 @@ class PlotRow:
 class Plot:
     title: str
     rows: tuple[PlotRow, ...]
-    low: str = "0%"
-    high: str = "100%"
     line: float | None = None
     """The threshold's place."""
+    low: str = "0%"
+    high: str = "100%"
     note: str = ""
 
 
@@ -86,7 +86,7 @@ def _measurements(metric: _Metric, stage: StageSummary) -> Plot | None:
     if threshold is not None:
         note += f" The dashed line is the threshold, {threshold:.4g}. Filled squares are on its bad side."
     line = None if threshold is None else place(threshold)
-    return Plot(metric.name, tuple(rows), f"{low:.4g}", f"{high:.4g}", line, note)
+    return Plot(metric.name, tuple(rows), line, f"{low:.4g}", f"{high:.4g}", note)
 
 
 def _rates(stage: StageSummary, trials: Sequence[TrialSummary]) -> Plot | None:
