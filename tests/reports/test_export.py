@@ -12,6 +12,7 @@ from uv import find_uv_bin
 from repro.envs import interpreters
 from tests.command_line import CHECKOUT, OWN_PYTHON, CommandLine
 from tests.reports import runs
+from tests.repositories import Repository
 
 
 def alone(repro, side, python=sys.executable, **given):
@@ -130,6 +131,27 @@ def test_only_the_files_that_the_script_uses_are_taken_and_credentials_never(rep
     assert repro("replay", "reproducer").status == 0
 
 
+def test_the_files_that_were_read_are_taken_however_they_were_found_and_no_others(repro, tmp_path):
+    Repository(repro.folder).write({".gitignore": "data/\n", "job.json": '"data/big.bin"', "private.txt": "mine"})
+    Repository(repro.folder).write(
+        {"data/big.bin": bytes(9 << 20), "data/other.bin": "", "shards/0": "", "empty/a": ""}
+    )
+    (repro.folder / "empty/a").unlink()
+    (tmp_path / "far.txt").write_text("far")
+    (repro.folder / "linked.txt").symlink_to(tmp_path / "far.txt")
+    script = """
+        import json, os
+        size = len(open(json.load(open("job" + ".json")), "rb").read())
+        raise ValueError(size, os.listdir("sha" + "rds"), os.listdir("em" + "pty"), open("linked" + ".txt").read())
+    """
+    repro("run", "--script", repro.write("check.py", script))
+    told = repro("export")
+    assert (told.status, "Reproduced" in told.out, "5 files of yours" in told.out) == (0, True, True), told
+    assert "lead out of the project: linked.txt" in told.out and "replaced" not in told.err
+    taken = {"check.py", "job.json", "data/big.bin", "shards/0", "linked.txt"}
+    assert set(texts(repro.folder / "reproducer/project")) == taken
+
+
 def test_a_reproducer_that_does_not_reproduce_says_so_and_claims_nothing(repro):
     repro.write("size.txt", "3")
     repro("run", "--script", repro.write("check.py", "assert open('size.txt').read() == '4'"))
@@ -146,8 +168,11 @@ def test_with_no_run_named_this_projects_is_taken_or_else_it_is_said_whose(repro
         return CommandLine(folder, repro.variables)
 
     repro.write("public/pyproject.toml", "")
-    for name in ("public/jobs", "private"):
-        within(name)("run", "--script", repro.write(f"{name}/check.py", f"raise ValueError({name!r})"))
+    ids = [
+        within(name).json("run", "--script", repro.write(f"{name}/check.py", f"raise ValueError({name!r})"))["run"]
+        for name in ("public/jobs", "private")
+    ]
+    assert "ValueError: private" in within("public")("report", ids[1]).out
     own = within("public")("report")
     assert ("ValueError: public/jobs" in own.out, own.err) == (True, "")
     assert within("public")("export", "--no-check").out.startswith("Wrote")

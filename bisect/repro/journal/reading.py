@@ -68,7 +68,7 @@ class StoredJournal:
 
     def result(self) -> Result:
         """For a run that did not finish, what it had tried."""
-        return self._read("result", "", Result) or self._so_far()
+        return replace(self._read("result", "", Result) or self._so_far(), run=self.name)
 
     def _so_far(self) -> Result:
         trials = tuple(self.verdicts())

@@ -17,6 +17,7 @@ def as_object(result: Result) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "status": result.status,
+        "run": result.run,
         "runner": result.runner,
         "headline": result.headline,
         "scenario": result.name,

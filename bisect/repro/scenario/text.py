@@ -1,5 +1,6 @@
 """Reads a user's text file, however it was saved."""
 
+import logging
 import re
 import tomllib
 from pathlib import Path
@@ -9,6 +10,8 @@ from repro.errors import BadInput
 
 _DOTTED = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]{0,200}+"|'[^'\n]{0,200}+')[ \t]*+){8,}+""")
 _MOST_DOTS = 200
+# It warns of an empty file, and without a handler that would be printed.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 class Decoded(NamedTuple):

@@ -1,6 +1,7 @@
 """The kinds of value in a scenario, each read the way people type it."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -28,7 +29,7 @@ def choice(aliases: Mapping[str, str] | None = None, joiner: str = "_") -> Befor
     def read(value: Any) -> Any:
         if not isinstance(value, str):
             return value
-        word = re.sub(r"[-_ ]+", joiner, value.strip().lower())
+        word = re.sub(r"[-_ ]+", joiner, unicodedata.normalize("NFKC", value).strip().lower())
         return (aliases or {}).get(word, word)
 
     return BeforeValidator(read)

@@ -85,6 +85,8 @@ def _explained(error: MarkedYAMLError) -> tuple[str, str]:
         return _TOO_DEEP
     if isinstance(error, ComposerError):
         return cause, "Quote a value that starts with *."
+    if "'`'" in cause:
+        return cause, "Remove the ``` lines around a pasted scenario, or quote the value."
     if "'\\t'" in cause:
         return cause, "Indent with spaces, not tabs."
     return cause, "Check the indentation, and quote values that hold `: ` or `#`."
