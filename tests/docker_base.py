@@ -5,8 +5,8 @@ import functools
 import pytest
 
 from repro.errors import MachineTrouble
-from repro.runners.docker.bootstrap import python_image, system_image
 from repro.runners.docker.daemon import Daemon
+from repro.runners.docker.images.bootstrap import python_image, system_image
 from tests.command_line import OWN_PYTHON
 
 
@@ -22,7 +22,7 @@ def daemon():
 def base_image(python=OWN_PYTHON):
     """The tag of the base image for this Python."""
     docker = daemon()
-    known = docker.catalog().bases(python)
+    known = docker.images.catalog().bases(python)
     return (known[0] if known else python_image(docker, system_image(docker), python)).tag
 
 

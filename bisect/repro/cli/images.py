@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,9 @@ from repro import progress, shipped
 from repro.cli import options as shared
 from repro.cli.progress import shown_progress
 from repro.errors import BadInput, MachineTrouble, nearest_choice
+
+if TYPE_CHECKING:
+    from repro.runners.docker.rows import Row
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, no_args_is_help=True)
 
@@ -32,10 +35,10 @@ def images() -> None:
 def list_(matrix: Matrix = None, as_json: shared.Json = False) -> None:
     """Show the rows, what is not pinned yet, and the images that are built."""
     from repro.envs.usage import readable
-    from repro.runners.docker.catalog import Catalog
     from repro.runners.docker.daemon import Daemon
-    from repro.runners.docker.row_images import listing_of
+    from repro.runners.docker.images.catalog import Catalog
     from repro.runners.docker.rows import load_rows
+    from repro.runners.docker.rows.images import listing_of
     from repro.runners.docker.stored import own_size
 
     rows = load_rows(matrix)
@@ -67,10 +70,9 @@ def lock(
     upgrade: Annotated[bool, typer.Option("--upgrade", help="Resolve again what is pinned already.")] = False,
 ) -> None:
     """Pin rows, by default all: their packages, and where in reach torch's CPU build and the base's digest."""
-    from repro.runners.docker.locking import lock_row
-    from repro.runners.docker.rows import load_rows, rows_named
+    from repro.runners.docker.rows.locking import lock_row
 
-    rows = rows_named(names or (), load_rows(matrix))
+    rows = _rows(names, matrix)
     if rows[0].lock_file.is_relative_to(Path(shipped.__file__).parent):
         raise BadInput("The shipped rows are part of the package.", f"Copy them: cp -R {shipped.folder('images')} .")
     for row in rows:
@@ -86,10 +88,9 @@ def build(
     every: Annotated[bool, typer.Option("--all", help="Build every row. Each torch takes gigabytes.")] = False,
 ) -> None:
     """Build the images of rows, and print their tags."""
-    from repro.runners.docker.row_images import build_row
-    from repro.runners.docker.rows import load_rows, rows_named
+    from repro.runners.docker.rows.images import build_row
 
-    rows = rows_named(names or (), load_rows(matrix))
+    rows = _rows(names, matrix)
     if not names and not every:
         raise BadInput("No row was named.", f"Name one, such as {rows[0].name}, or give --all.")
     for row in rows:
@@ -104,10 +105,15 @@ def bootstrap(
         list[str] | None,
         typer.Option("--python", metavar="X.Y", help="Make this Python's base now, not on first use. Repeatable."),
     ] = None,
+    compiler: Annotated[
+        bool, typer.Option("--compiler", help="Add a compiler and git now, not on first need.")
+    ] = False,
 ) -> None:
     """Build the base without a registry, from Debian's packages and conda-forge's Python."""
-    from repro.runners.docker.bootstrap import USUAL_PYTHON, python_image, system_image
+    from repro.runners.docker.bases import Bases
+    from repro.runners.docker.builds.tools import builder_image
     from repro.runners.docker.daemon import Daemon
+    from repro.runners.docker.images.bootstrap import USUAL_PYTHON, python_image, system_image
     from repro.scenario.values import parse_python
 
     try:
@@ -119,6 +125,8 @@ def bootstrap(
         with _shown():
             known = daemon.catalog().bases(version)
             image = known[0] if known else python_image(daemon, system_image(daemon), version)
+            if compiler:
+                builder_image(daemon, Bases(daemon).for_python(image.label("python")))
         print(image.tag, flush=True)
 
 
@@ -132,8 +140,8 @@ def prune(
     from repro.envs.usage import readable
     from repro.runners.docker import owners, stored
     from repro.runners.docker.daemon import Daemon
-    from repro.runners.docker.row_images import image_of, unneeded
     from repro.runners.docker.rows import load_rows, rows_named
+    from repro.runners.docker.rows.images import image_of, unneeded
 
     daemon, rows = Daemon(), load_rows(matrix)
     catalog = daemon.catalog()
@@ -154,6 +162,12 @@ def prune(
         print(f"kept {image.tag}, which a run, a container or another image needs")
     if not (swept or chosen):
         print("There is nothing to remove.")
+
+
+def _rows(names: Sequence[str] | None, matrix: Path | None) -> "Sequence[Row]":
+    from repro.runners.docker.rows import load_rows, rows_named
+
+    return rows_named(names or (), load_rows(matrix))
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from repro import progress
 from repro.envs import cache, eviction, index, scope, tampering, torch_index
-from repro.envs.builds import host_options, is_source, run_build
+from repro.envs.builds import is_source, run_build
 from repro.envs.holds import Hold
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.usage import readable
@@ -40,7 +40,11 @@ def groups(lock: Lock) -> list[tuple[Pin, ...]]:
 def layer_path(pins: Sequence[Pin], target: Target) -> Path:
     """Both runners share what came as wheels. What was built serves only the place that it was built in."""
     from_wheels, built = _paths(pins, target)
-    return built if built.is_dir() or any(pin.url and is_source(pin.url) for pin in pins) else from_wheels
+    return built if _is_built(pins, built) else from_wheels
+
+
+def _is_built(pins: Sequence[Pin], built: Path) -> bool:
+    return built.is_dir() or any(pin.url and is_source(pin.url) for pin in pins)
 
 
 def _paths(pins: Sequence[Pin], target: Target) -> tuple[Path, Path]:
@@ -93,17 +97,12 @@ def wheel_layer(pin: Pin, target: Target) -> Path:
         raise Untestable(f"{pin} does not install: {failure.reason}") from None
 
 
-def target_options(target: Target) -> list[str]:
-    """uv's options for resolving or installing for this target."""
-    return host_options(target)
-
-
 def _layer(pins: Sequence[Pin], target: Target, hold: Hold | None = None) -> Path:
     from_wheels, built = _paths(pins, target)
     if pins[0].tree:
         # It cannot be installed again from its pin, so it stays for the whole run, even if it has no seal.
         return cache.build_once(built, partial(_gone, pins[0]), vouch=lambda _: True)
-    if layer_path(pins, target) == from_wheels:
+    if not _is_built(pins, built):
         with suppress(UvFailed):
             return cache.build_once(from_wheels, partial(_install, pins, target, _from_wheels), hold)
     return cache.build_once(built, partial(_install, pins, target, _from_source), hold)

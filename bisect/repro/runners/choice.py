@@ -42,7 +42,7 @@ def open_runner(
 
 
 def _docker_is_ready(scenarios: Sequence[Scenario], needed: str) -> bool:
-    from repro.runners.docker.readiness import obstacle
+    from repro.runners.docker.choosing.readiness import obstacle
 
     found = obstacle(scenarios)
     if found and needed:

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from repro import shipped
 from repro.errors import BadInput
-from repro.runners.docker.row_locks import parse_row_lock
 from repro.runners.docker.rows import load_rows, parse_rows, rows_named
+from repro.runners.docker.rows.locks import parse_row_lock
 from tests.command_line import OWN_PYTHON
 
 MATRIX = shipped.folder("images") / "matrix.yaml"

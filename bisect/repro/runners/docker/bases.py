@@ -16,16 +16,17 @@ from repro import progress
 from repro.envs import cache, interpreters
 from repro.envs.lock import Target
 from repro.errors import BadInput, MachineTrouble
-from repro.runners.docker import bootstrap, platforms
-from repro.runners.docker.building import build, dockerfile
-from repro.runners.docker.catalog import REPOSITORIES, Image, labels_for
+from repro.runners.docker.choosing import platforms
+from repro.runners.docker.choosing.platforms import ARM, INTEL
 from repro.runners.docker.confinement import NOBODY, confined
 from repro.runners.docker.container import Container
 from repro.runners.docker.daemon import FAILURES, Daemon, machine_named, refusal
-from repro.runners.docker.deriving import derive
-from repro.runners.docker.platforms import ARM, INTEL
-from repro.runners.docker.public import public_base
-from repro.runners.docker.pulling import check_name, pull
+from repro.runners.docker.images import bootstrap
+from repro.runners.docker.images.building import build, dockerfile
+from repro.runners.docker.images.catalog import REPOSITORIES, Image, labels_for
+from repro.runners.docker.images.deriving import derive
+from repro.runners.docker.images.public import public_base
+from repro.runners.docker.images.pulling import check_name, pull
 from repro.scenario.model import Scenario
 
 OWN_BASE = REPOSITORIES["base"]

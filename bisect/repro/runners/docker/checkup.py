@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from repro.envs.gpus import host_gpus
 from repro.errors import ReproError
-from repro.runners.docker import bootstrap, readiness
-from repro.runners.docker.catalog import Catalog
+from repro.runners.docker.choosing import readiness
 from repro.runners.docker.confinement import confined, trial_user
 from repro.runners.docker.container import Container
 from repro.runners.docker.daemon import Daemon
 from repro.runners.docker.gpus import offers_gpus
-from repro.runners.docker.public import public_base
-from repro.runners.docker.pulling import pull
+from repro.runners.docker.images import bootstrap
+from repro.runners.docker.images.catalog import Catalog
+from repro.runners.docker.images.public import public_base
+from repro.runners.docker.images.pulling import pull
 from repro.runners.docker.views import OWN_CODE, own_code
 from repro.secrets import redact
 

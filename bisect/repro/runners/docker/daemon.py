@@ -13,8 +13,8 @@ from requests import RequestException, Response
 from urllib3.exceptions import HTTPError
 
 from repro.errors import MachineTrouble
-from repro.runners.docker.catalog import KIND, Catalog
 from repro.runners.docker.endpoint import Endpoint, find_endpoint
+from repro.runners.docker.images.catalog import KIND, Catalog
 from repro.secrets import redact
 
 FAILURES = (DockerException, RequestException, HTTPError, ConnectionError)

@@ -13,9 +13,9 @@ from repro.envs.holds import Hold
 from repro.envs.layers import groups, layer_path
 from repro.envs.lock import Lock
 from repro.runners.docker.bases import Base
-from repro.runners.docker.building import Entry, build, dockerfile, tree
-from repro.runners.docker.catalog import REPOSITORIES, Image, labels_for
 from repro.runners.docker.daemon import Daemon
+from repro.runners.docker.images.building import Entry, build, dockerfile, tree
+from repro.runners.docker.images.catalog import REPOSITORIES, Image, labels_for
 from repro.runners.docker.stored import mark_used
 
 _ENVIRONMENT = "image"

@@ -10,8 +10,8 @@ from docker.errors import APIError
 from repro.envs import cache, holds
 from repro.envs.eviction import Outside, is_held
 from repro.errors import ReproError
-from repro.runners.docker.catalog import Catalog, Image
 from repro.runners.docker.daemon import Daemon
+from repro.runners.docker.images.catalog import Catalog, Image
 
 _TOP_FIRST = ("lock", "heavy", "builder", "base", "system")
 

@@ -23,7 +23,7 @@ from repro.runners.docker import confinement, views
 from repro.runners.docker.bases import Base, Bases
 from repro.runners.docker.builds import tools
 from repro.runners.docker.builds.crossing import Crossing
-from repro.runners.docker.builds.repositories import Repositories, without_login
+from repro.runners.docker.builds.repositories import Repositories
 from repro.runners.docker.builds.workshop import Ending, Workshop
 from repro.runners.docker.daemon import Daemon
 from repro.runners.docker.endpoint import find_endpoint
@@ -32,6 +32,7 @@ _START = "import sys; sys.path[:0] = [sys.argv[1]]; from payload.builder import 
 _UV = "/repro/uv"
 _CERTIFICATES = "/tmp/certificates.pem"
 _TRUSTING = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "PIP_CERT")
+_PROXY_LOGIN = re.compile(r"[^/]*@")
 _PASSED = re.compile(r"SETUPTOOLS_SCM_PRETEND_\w+|SOURCE_DATE_EPOCH")
 
 
@@ -181,7 +182,7 @@ def _variables(base: Base) -> dict[str, str]:
         "USER": "builder",
         "LC_ALL": "C.UTF-8",
         **dict.fromkeys(_TRUSTING if index_settings().certificates else (), _CERTIFICATES),
-        **{name: without_login(value) for name, value in proxies.items()},
+        **{name: _PROXY_LOGIN.sub("", value) for name, value in proxies.items()},
         **{name: value for name, value in os.environ.items() if name in named or _PASSED.fullmatch(name)},
         **dict.fromkeys(("no_proxy", "NO_PROXY"), exempt),
     }

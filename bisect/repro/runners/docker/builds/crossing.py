@@ -9,9 +9,9 @@ from urllib.parse import unquote, urlsplit
 
 from repro.envs import cache
 from repro.payload.builder import WORK
-from repro.runners.docker.building import Entry
 from repro.runners.docker.builds.repositories import Repositories, without_login
 from repro.runners.docker.builds.workshop import Workshop
+from repro.runners.docker.images.building import Entry
 
 # A copy of the host's /a/b is at /tmp/work/host/a/b. Compilers note that path, so it is the same at every build.
 _COPIES = f"{WORK}/host"

@@ -6,22 +6,22 @@ The container knows each index and file by a name that tells nothing, and can as
 import contextvars
 import html
 import json
-import mimetypes
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from http.client import parse_headers
 from io import BufferedReader
 from pathlib import Path
-from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
+from types import MappingProxyType
+from typing import Literal, NamedTuple
+from urllib.parse import quote, urldefrag, urljoin, urlsplit
 
 from repro.envs import cache
 from repro.envs.index_settings import local_path
+from repro.envs.indexes import extras, logins
 from repro.errors import ReproError
 from repro.payload.builder import PORT
 from repro.payload.wire import Stream
-from repro.secrets import redact
 
 ADDRESS = f"http://127.0.0.1:{PORT}"
 _NAMED = re.compile(rf"{re.escape(ADDRESS)}/([0-9a-f]{{20}})(/[^/\s`'\"#)]*)?")
@@ -32,19 +32,16 @@ _ANSWERED = ("Content-Type", "Content-Range", "Accept-Ranges", "Cache-Control", 
 _CHUNK = 1 << 18
 
 
-@dataclass(frozen=True)
-class _Place:
+class _Place(NamedTuple):
     url: str
     """With its login, if it has one."""
-    kind: str
-    """`index`, `extra index`, `links` or `file`."""
+    kind: Literal["index", "extra index", "links", "file"]
 
 
-@dataclass(frozen=True)
-class _Answer:
+class _Answer(NamedTuple):
     status: int
     url: str = ""
-    headers: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = MappingProxyType({})
     body: Iterable[bytes] = ()
 
 
@@ -71,7 +68,7 @@ class Gateway:
         def real(found: re.Match[str]) -> str:
             if (place := self._places.get(found[1])) is None:
                 return found[0]
-            return redact(place.url).replace("***@", "") + (found[2] or "") * ("index" in place.kind)
+            return logins.without_login(place.url) + (found[2] or "") * ("index" in place.kind)
 
         return _NAMED.sub(real, text)
 
@@ -103,7 +100,7 @@ class Gateway:
     def _page(self, answer: _Answer, place: _Place) -> _Answer:
         if answer.status != 200:
             # That is how some indexes, PyTorch's among them, say that they lack a package.
-            return _Answer(404 if answer.status in (401, 403) and place.kind == "extra index" else answer.status)
+            return _Answer(404 if answer.status in extras.REFUSALS and place.kind == "extra index" else answer.status)
         kind = answer.headers.get("Content-Type", "text/html")
         try:
             text = b"".join(answer.body).decode(errors="replace")
@@ -166,13 +163,13 @@ def _opened(method: str, url: str, headers: Mapping[str, str]) -> Iterator[_Answ
 def _local(path: Path, method: str) -> _Answer:
     file = path / "index.html" if path.is_dir() else path
     if file.is_file():
-        kind = mimetypes.guess_type(file.name)[0] if file.suffix == ".html" else None
-        headers = {"Content-Type": kind or "application/octet-stream", "Content-Length": str(file.stat().st_size)}
+        kind = "text/html" if file.suffix == ".html" else "application/octet-stream"
+        headers = {"Content-Type": kind, "Content-Length": str(file.stat().st_size)}
         return _Answer(200, file.as_uri(), headers, _content(file) if method == "GET" else ())
     if not path.is_dir():
         return _Answer(404)
     names = sorted(child.name for child in path.iterdir() if child.is_file())
-    page = "\n".join(f'<a href="{quote(name)}">{html.escape(unquote(name))}</a>' for name in names)
+    page = "\n".join(f'<a href="{quote(name)}">{html.escape(name)}</a>' for name in names)
     return _Answer(200, f"{path.as_uri()}/", {"Content-Type": "text/html"}, [page.encode()])
 
 

@@ -8,6 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from repro.envs import cache
 from repro.envs.holds import Hold
+from repro.envs.indexes import logins
 from repro.errors import MachineTrouble, Untestable
 from repro.git.calls import Git, GitFailed
 from repro.secrets import redact
@@ -56,7 +57,7 @@ class Repositories:
 
 def without_login(url: str) -> str:
     """The user that ssh takes is no secret."""
-    return url if "ssh://" in url else re.sub(r"(?<=://)[^/]*@", "", url, count=1)
+    return url if "ssh://" in url else logins.without_login(url)
 
 
 def _refusal(address: str, failure: GitFailed) -> Exception:

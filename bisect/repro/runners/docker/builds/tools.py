@@ -18,9 +18,9 @@ from repro.envs.pages import File
 from repro.envs.releases import Release
 from repro.errors import BadInput, MachineTrouble, Untestable
 from repro.runners.docker.bases import Base
-from repro.runners.docker.catalog import REPOSITORIES, Image, labels_for
 from repro.runners.docker.daemon import Daemon
-from repro.runners.docker.deriving import derive
+from repro.runners.docker.images.catalog import REPOSITORIES, Image, labels_for
+from repro.runners.docker.images.deriving import derive
 from repro.secrets import redact
 
 PROXIES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")

@@ -14,10 +14,10 @@ from typing import Any
 from repro.envs import cache
 from repro.errors import MachineTrouble, Untestable
 from repro.payload.wire import Stream, Wire
-from repro.runners.docker.building import Entry, archive
 from repro.runners.docker.builds.gateway import Gateway
 from repro.runners.docker.container import Container
 from repro.runners.docker.daemon import Daemon
+from repro.runners.docker.images.building import Entry, archive
 
 _STDOUT = 1
 

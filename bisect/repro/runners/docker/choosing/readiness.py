@@ -13,10 +13,10 @@ from repro import progress
 from repro.envs import cache
 from repro.envs.gpus import given_to, host_gpus
 from repro.errors import BadInput, MachineTrouble
-from repro.runners.docker.catalog import KIND, Catalog
 from repro.runners.docker.endpoint import Endpoint, find_endpoint
 from repro.runners.docker.gpus import offers_gpus
-from repro.runners.docker.public import public_base
+from repro.runners.docker.images.catalog import KIND, Catalog
+from repro.runners.docker.images.public import public_base
 from repro.scenario.model import Scenario
 from repro.secrets import redact
 
@@ -63,7 +63,7 @@ def _pull_refusal(endpoint: Endpoint, image: str, whole: bool) -> str | None:
         if 0 <= (age := time.time() - kept.stat().st_mtime) < _REMEMBERED_SECONDS and (said := kept.read_text("utf-8")):
             return f"{said}, {age // 60 + 1:.0f} min ago. --runner docker tries again at once"
     from repro.runners.docker.daemon import Daemon
-    from repro.runners.docker.pulling import pull
+    from repro.runners.docker.images.pulling import pull
 
     start = time.monotonic()
     refusal = pull(Daemon(), image, whole=whole)
@@ -108,8 +108,8 @@ def _unseen() -> Obstacle | None:
     """In a container that was handed the host's socket, our paths mean nothing to the daemon."""
     if not (os.path.exists("/.dockerenv") or os.path.exists("/run/.containerenv")):
         return None
+    from repro.runners.docker.choosing.sight import sees
     from repro.runners.docker.daemon import Daemon
-    from repro.runners.docker.sight import sees
 
     if sees(Daemon()):
         return None

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from repro.errors import BadInput
 from repro.runners.docker import layered
 from repro.runners.docker.bases import Bases
-from repro.runners.docker.catalog import Catalog, Image
 from repro.runners.docker.daemon import Daemon
-from repro.runners.docker.rows import Row
+from repro.runners.docker.images.catalog import Catalog, Image
+from repro.runners.docker.rows.matrix import Row
 
 
 def build_row(row: Row) -> str:

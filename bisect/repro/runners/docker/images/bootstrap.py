@@ -14,9 +14,9 @@ from pathlib import Path
 from repro import progress
 from repro.envs import cache
 from repro.errors import MachineTrouble
-from repro.runners.docker.building import archive, build, dockerfile, tree
-from repro.runners.docker.catalog import REPOSITORIES, Image, labels_for
 from repro.runners.docker.daemon import Daemon, refusal
+from repro.runners.docker.images.building import archive, build, dockerfile, tree
+from repro.runners.docker.images.catalog import REPOSITORIES, Image, labels_for
 from repro.secrets import redact
 
 # Debian 13's glibc refuses the executable stack that some builds of torch ask for.

@@ -13,10 +13,10 @@ from repro.envs.lock import Lock, Target
 from repro.errors import BadInput, MachineTrouble, Untestable
 from repro.runners.docker.bases import OWN_BASE
 from repro.runners.docker.daemon import Daemon
-from repro.runners.docker.public import glibc_of, public_base
-from repro.runners.docker.pulling import login_for
-from repro.runners.docker.row_locks import RowLock
-from repro.runners.docker.rows import Row
+from repro.runners.docker.images.public import glibc_of, public_base
+from repro.runners.docker.images.pulling import login_for
+from repro.runners.docker.rows.locks import RowLock
+from repro.runners.docker.rows.matrix import Row
 
 
 def lock_row(row: Row, upgrade: bool = False) -> bool:

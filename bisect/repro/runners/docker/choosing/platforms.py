@@ -14,7 +14,7 @@ from repro.envs.index_settings import index_settings
 from repro.envs.lock import Target
 from repro.envs.uv import UvFailed
 from repro.runners.docker.daemon import machine_named
-from repro.runners.docker.public import glibc_of
+from repro.runners.docker.images.public import glibc_of
 from repro.scenario.model import Scenario, requirement_name
 
 ARM, INTEL = "aarch64", "x86_64"

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from repro import shipped
 from repro.envs import cache
-from repro.runners.docker.catalog import Image
 from repro.runners.docker.daemon import FAILURES, Daemon, refusal
+from repro.runners.docker.images.catalog import Image
 
 # A name in the archive, and its file, its content, or None for an empty folder.
 Entry = tuple[str, Path | str | bytes | None]

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from repro.runners.docker import readiness
+from repro.runners.docker.choosing import readiness
 from repro.scenario.model import Scenario
 from tests.docker_base import daemon
 from tests.runners.docker.stand_ins import EmptyDaemon, Registry, short_folder
@@ -120,7 +120,7 @@ def test_the_users_login_goes_with_the_pull(empty, tmp_path, monkeypatch, store)
 
 @pytest.mark.docker
 def test_the_real_daemon_pulls_from_a_registry_that_wants_the_login(tmp_path, monkeypatch):
-    from repro.runners.docker.pulling import pull
+    from repro.runners.docker.images.pulling import pull
 
     docker, layer = daemon(), io.BytesIO()
     with tarfile.open(fileobj=layer, mode="w") as archive:

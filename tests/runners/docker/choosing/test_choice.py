@@ -11,10 +11,11 @@ import pytest
 
 from repro.errors import BadInput
 from repro.runners.choice import open_runner
-from repro.runners.docker import bootstrap, confinement
+from repro.runners.docker import confinement
 from repro.runners.docker.bases import Base
 from repro.runners.docker.daemon import Daemon
 from repro.runners.docker.endpoint import find_endpoint
+from repro.runners.docker.images import bootstrap
 from repro.scenario.model import Scenario
 from tests.runners.docker.stand_ins import EmptyDaemon, short_folder
 

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError
 from repro import shipped
 from repro.envs.lock import Lock
 from repro.errors import BadInput, nearest_choice
-from repro.runners.docker.row_locks import RowLock, parse_row_lock
+from repro.runners.docker.rows.locks import RowLock, parse_row_lock
 from repro.scenario.text import read_text
 from repro.scenario.values import PythonVersion, RequirementText, Section, choice, one_or_many
 from repro.scenario.yaml_tree import parse_tree

@@ -1,0 +1,1 @@
+"""Decides whether Docker can serve a run, and on which platform."""

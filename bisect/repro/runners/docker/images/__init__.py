@@ -1,0 +1,1 @@
+"""Names, finds, pulls and makes images."""
