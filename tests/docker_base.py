@@ -22,7 +22,7 @@ def daemon():
 def base_image(python=OWN_PYTHON):
     """The tag of the base image for this Python."""
     docker = daemon()
-    known = docker.images.catalog().bases(python)
+    known = docker.catalog().bases(python)
     return (known[0] if known else python_image(docker, system_image(docker), python)).tag
 
 
