@@ -2,6 +2,7 @@
 
 import functools
 import json
+import pkgutil
 import re
 import subprocess
 
@@ -77,3 +78,8 @@ def test_every_link_leads_somewhere(page):
         if "://" not in link:
             target = page.parent / path if path else page
             assert target.exists() and (not anchor or anchor in anchors(target)), link
+
+
+def test_each_rule_names_a_function_that_exists():
+    names = re.findall(r"\| `([a-z_]+(?:\.\w+){2,})` \|$", (CHECKOUT / "docs/architecture.md").read_text(), re.M)
+    assert len(names) > 11 and all(callable(pkgutil.resolve_name(f"repro.{name}")) for name in names)

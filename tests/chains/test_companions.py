@@ -50,11 +50,14 @@ def test_a_good_end_that_passes_only_as_of_its_own_date_points_to_the_companion(
     assert bisect("--package", "widget", "--good", "1.0")["culprit"] == {"subject": "helper", "point": "1.1"}
 
 
-def test_a_bad_end_that_fails_only_today_leads_to_the_companion(index, bisect):
+def test_a_failure_that_both_ends_show_only_today_is_a_remark_unless_it_is_expected(index, repro, bisect):
     index.add("helper", "1.0", WORKS, date="2020-01-01")
     index.add("helper", "2.0", BROKEN, date="2024-01-01")
     index.series("widget", [USES, USES], requires=["helper"])
-    assert bisect("--package", "widget", "--good", "1.0")["culprit"] == {"subject": "helper", "point": "2.0"}
+    result = bisect("--package", "widget", "--good", "1.0")
+    assert result["status"] == "not_reproduced" and "helper is broken" in str(result["evidence"])
+    repro.write("s.yaml", "expect: helper is broken")
+    assert bisect("s.yaml", "--package", "widget", "--good", "1.0")["culprit"] == {"subject": "helper", "point": "2.0"}
 
 
 def test_a_point_that_fails_another_way_is_tried_as_of_its_own_date(index, bisect):

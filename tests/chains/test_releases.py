@@ -1,6 +1,10 @@
 """The release search from the command line, on a loopback index."""
 
+import shlex
+
 import pytest
+
+from tests.command_line import OWN_PYTHON
 
 PASS = "def check(): pass"
 FAIL = "def check(): raise ValueError('the widget has no frobnicator')"
@@ -228,3 +232,19 @@ def test_an_unknown_package_or_version_names_its_line(index, repro, bisect, text
     repro.write("s.yaml", f"script: check.py\n{text}")
     ran = repro("bisect", "s.yaml")
     assert ran.status == 2 and words in ran.err
+
+
+def test_the_default_bad_end_is_the_newest_release_that_this_python_can_install(index, bisect):
+    index.series("widget", [PASS, FAIL])
+    index.add("widget", "2.0", FAIL, python=">=3.99")
+    result = bisect("--good", "1.0", "--python", OWN_PYTHON)
+    assert result["culprit"]["point"] == "1.1" and "the bad end is 1.1" in str(result["evidence"])
+
+
+def test_a_missing_module_gets_the_command_that_installs_it(index, repro, bisect):
+    index.series("widget", [PASS, FAIL])
+    index.add("pyyaml", "1.0", files={"yaml.py": ""}, date="2020-01-01")
+    repro.write("check.py", "import yaml, widget\nwidget.check()\n")
+    [step] = bisect("--good", "1.0")["next_steps"]
+    assert step["command"].endswith("--with pyyaml")
+    assert repro.json(*shlex.split(step["command"])[1:])["culprit"]["point"] == "1.1"

@@ -7,9 +7,10 @@ A package's history is a character for each release, numbered from 0:
 """
 
 import itertools
+import os
 import random
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from repro.axes.axis import Axis, Setup
 from repro.chains import blame
@@ -23,6 +24,7 @@ from repro.journal.writing import Journal
 from repro.runners.local import LocalPlace
 from repro.runners.outcome import Outcome, Rank
 from repro.runners.pool import AgentRunner
+from repro.runners.seen import Seen
 from repro.scenario.reader import validate
 
 TARGET = Target("3.11.0", "x86_64-manylinux_2_36")
@@ -60,6 +62,9 @@ class MemoryRunner(AgentRunner):
     def identity(self, scenario):
         return "memory"
 
+    def finds_the_same(self, job, seen, resuming):
+        return True
+
     def capacity(self, scenario):
         return 1
 
@@ -78,7 +83,7 @@ class MemoryRunner(AgentRunner):
         if state == "X" and world.dice.random() >= world.rate:
             state = "."
         acted = world.act(job, state, world.runs[job.lock.key])
-        return outcome(acted) if isinstance(acted, str) else acted
+        return replace(outcome(acted) if isinstance(acted, str) else acted, seen=Seen("container"))
 
     def close(self):
         pass
@@ -167,6 +172,9 @@ def releases_between(name, passing, failing, held, trials):
 
 def install(patch, cache):
     """Puts the memory in place of the index."""
+    for name in os.environ.keys() - {"PATH", "HOME", "PYTEST_CURRENT_TEST"}:  # Each is searched for in every record.
+        patch.delenv(name)
+    patch.setattr(Pin, "origin", lambda pin: "memory")
     patch.setenv("REPRO_CACHE_DIR", str(cache))
     patch.setattr(blame, "releases_between", releases_between)
     patch.setattr(blame, "needs_between", lambda before, after: {})

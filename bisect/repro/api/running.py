@@ -8,6 +8,7 @@ from typing import TypeVar, get_args
 
 from repro import progress
 from repro.api.options import Running, at_least
+from repro.describe.circumstances import qualified
 from repro.engine.trials import Options, Trials
 from repro.envs import scope
 from repro.errors import BadInput, as_trouble, nearest_choice
@@ -45,7 +46,7 @@ class Run:
             runner = open_runner(name, scenarios, running.get("scheduler"), jobs, needs_container=self.settings)
             try:
                 journal = Journal(self.command, self.arguments, self.scenarios, runner.name, bool(running.get("fresh")))
-                trials = Trials(runner, journal, options)
+                trials = Trials(runner, journal, options, qualified)
             except BaseException:
                 runner.close()
                 raise

@@ -99,6 +99,8 @@ class Trials:
     runner: Runner
     journal: Journal
     options: Options = field(default_factory=Options)
+    qualified: Callable[[Result, reuse.Circumstances], Result] = lambda result, _: result
+    """Adds to an answer what holds for its trials as a whole."""
 
     def __post_init__(self) -> None:
         self._guard = threading.Condition()
@@ -174,13 +176,11 @@ class Trials:
 
     def finish(self, result: Result) -> Result:
         """The result with the run's trials, after it is in the journal."""
-        from repro.describe.circumstances import qualified
-
         with self._guard:
             summaries = tuple(self._summaries.values())
         evidence = (*result.evidence, *(Evidence("unused", text) for text in list(self._cautions.values())))
         result = replace(result, runner=self.runner.name, trials=summaries, emulated=self._emulated, evidence=evidence)
-        result = qualified(result, self.circumstances())
+        result = self.qualified(result, self.circumstances())
         self.journal.add_result(result)
         return result
 
