@@ -2,6 +2,7 @@
 
 import _thread
 import signal
+import subprocess
 import sys
 import threading
 from contextlib import contextmanager, nullcontext
@@ -70,3 +71,28 @@ def test_whatever_is_opened_is_closed_at_whichever_step_the_interrupt_comes():
         if run.is_awaited or run.opened.is_set():
             until(run.closed.is_set)
     assert run.is_awaited
+
+
+SIGNALLED = {
+    "in a finalizer": "weakref.finalize(set(), term)\n        time.sleep(600)",
+    "wrapped in another error": "type('A', (), {'b': Named()})",
+    "twice": "try: term()\n        finally: term(); print('cleared')",
+}
+COMMAND = """
+import signal, time, weakref
+from repro.cli.signals import stopping_on_signals
+term = lambda: signal.raise_signal(signal.SIGTERM)
+class Named:
+    def __set_name__(self, *_): term()
+try:
+    with stopping_on_signals():
+        {}
+except KeyboardInterrupt:
+    print("stopped")
+"""
+
+
+@pytest.mark.parametrize("how", SIGNALLED)
+def test_a_signal_stops_the_command_line_wherever_it_lands(how):
+    done = subprocess.run([sys.executable, "-c", COMMAND.format(SIGNALLED[how])], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("cleared\n" * (how == "twice") + "stopped\n", "")

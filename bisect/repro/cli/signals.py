@@ -17,6 +17,7 @@ def stopping_on_signals() -> Iterator[None]:
     """For the command line alone: the handlers stay until the process ends."""
     raised_at = -math.inf
     was_asked = False
+    main = _thread.get_ident()
     report = sys.unraisablehook
 
     def interrupt(*_: object) -> None:
@@ -30,7 +31,7 @@ def stopping_on_signals() -> Iterator[None]:
         nonlocal raised_at
         time.sleep(0.01)
         raised_at = -math.inf
-        _thread.interrupt_main(heeded[0])
+        signal.pthread_kill(main, heeded[0])
 
     def on_dropped(dropped: "sys.UnraisableHookArgs") -> None:
         """Python drops whatever a finalizer raises."""
