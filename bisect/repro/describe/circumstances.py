@@ -1,21 +1,38 @@
-"""Words what holds for a run's trials as a whole: their world, their reuse, and files that spoil the comparison."""
+"""Words what holds for a run's trials as a whole: their device and world, fallbacks, reuse and suspect files."""
 
+from collections import defaultdict
 from dataclasses import replace
 
-from repro.engine.reuse import Circumstances, Suspicion
+from repro.engine.circumstances import Circumstances, Placement, Suspicion
+from repro.envs.scope import Fallback
 from repro.journal.result import Evidence, Result
 
-_MOST_FILES_NAMED = 3
+_MOST_NAMED = 3
 _ADVICE = {
     "left by a trial": "Delete it, and have the code keep it in the project, the home folder or /tmp, where each trial "
     "has its own. If trials should have it in common, name it in `share`.",
     "changed during the run": "Run the same command again while nothing changes it, or name it in `share`.",
 }
+_FALLBACKS = {
+    "undated": (
+        "dates",
+        "the index gives no upload times for {subject}. They are at their newest versions, not those of the time, "
+        "and a date cannot name one of their releases. REPRO_TIMES_INDEX names an index that has the times",
+    ),
+    "borrowed dates": ("dates", "upload times for {subject} came from {detail}"),
+    "index left out": ("index", "{subject} was left out: {detail}"),
+    "torch index": ("index", "torch came from the package index, not from {subject}: {detail}"),
+    "tool moved": (
+        "tools",
+        "{subject} {detail} stands in for the release of that date, which is older than this Python",
+    ),
+}
 
 
 def qualified(result: Result, circumstances: Circumstances) -> Result:
     """The answer with the rows that say what it rests on. If the trials are not comparable, it names nobody."""
-    result = replace(result, evidence=(*result.evidence, *rows(circumstances)))
+    rows = _rows(result, circumstances)
+    result = replace(result, evidence=(*result.evidence, *rows), emulated=circumstances.emulated)
     if not circumstances.suspicions or result.command in ("run", "matrix", "replay"):
         return result
     unsettled = {"before": None, "after": None, "candidates": (), "confidence": None, "flips": ()}
@@ -29,26 +46,55 @@ def qualified(result: Result, circumstances: Circumstances) -> Result:
         changes=(),
         commit=None,
         pin=None,
-        evidence=rows(circumstances),
+        evidence=rows,
         next_steps=(),
         details={key: emptied.get(key, value) for key, value in result.details.items()},
     )
 
 
-def rows(circumstances: Circumstances) -> tuple[Evidence, ...]:
-    found = [Evidence("suspect", _suspects(circumstances.suspicions))] if circumstances.suspicions else []
-    if circumstances.why_no_overlay:
-        text = "trials had a private, nearly empty home folder and a copy of the project. There was no overlay: "
-        found.append(Evidence("home", text + circumstances.why_no_overlay))
-    if reused := circumstances.reused:
-        share = "the trial" if circumstances.trials == 1 else f"{reused} of {circumstances.trials} trials"
-        found.append(Evidence("reused", f"{share} came from an earlier run with the same inputs. --fresh reuses none"))
-    return tuple(found)
+def _rows(result: Result, circumstances: Circumstances) -> tuple[Evidence, ...]:
+    why, reused = circumstances.why_no_overlay, sum(trial.cached for trial in result.trials)
+    share = "the trial" if len(result.trials) == 1 else f"{reused} of {len(result.trials)} trials"
+    rows = [
+        ("suspect", _suspects(circumstances.suspicions)),
+        *(("unused", text) for text in circumstances.cautions),
+        ("device", _devices(circumstances.placements)),
+        *_fallbacks(circumstances.fallbacks),
+        ("home", why and f"trials had a private, nearly empty home folder, for want of an overlay: {why}"),
+        ("reused", f"{share} came from an earlier run with the same inputs. --fresh reuses none" if reused else ""),
+    ]
+    return tuple(Evidence(label, text) for label, text in rows if text)
+
+
+def _devices(placements: tuple[Placement, ...]) -> str:
+    """The reader must see it if the device or torch's build changed along with the point."""
+    points: dict[str, list[str]] = defaultdict(list)
+    for each in placements:
+        device = each.gpus or "the CPU" + (f" ({each.unused} not used; see --gpus)" if each.unused else "")
+        points[device + (f"; torch's {each.build} build" if each.build else "")].append(each.point)
+    if len(points) == 1:
+        return next(iter(points)) if any(each.gpus or each.build or each.unused for each in placements) else ""
+    return "\n".join(f"{device}, at {_some(at)}" for device, at in points.items())
+
+
+def _fallbacks(fallbacks: tuple[Fallback, ...]) -> list[tuple[str, str]]:
+    subjects: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in fallbacks:
+        subjects[each.kind, each.detail].append(each.subject)
+    return [
+        (_FALLBACKS[kind][0], _FALLBACKS[kind][1].format(subject=_some(sorted(named)), detail=detail))
+        for (kind, detail), named in sorted(subjects.items())
+    ]
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _suspects(suspicions: tuple[Suspicion, ...]) -> str:
-    lines = [_what_happened(suspicion) for suspicion in suspicions[:_MOST_FILES_NAMED]]
-    if more := suspicions[_MOST_FILES_NAMED:]:
+    lines = [_what_happened(suspicion) for suspicion in suspicions[:_MOST_NAMED]]
+    if more := suspicions[_MOST_NAMED:]:
         lines.append(f"and {len(more)} more such file{'s' * (len(more) > 1)}")
     return "\n".join([*lines, *dict.fromkeys(_ADVICE[suspicion.cause] for suspicion in suspicions)])
 

@@ -11,16 +11,16 @@ from typing import NamedTuple, TypeVar
 from repro import __version__, progress
 from repro.axes.axis import Setup
 from repro.engine import reuse
+from repro.engine.circumstances import Circumstances, Ran, circumstances_of
 from repro.engine.threads import Threads
 from repro.envs import cache, uv
 from repro.errors import MachineTrouble, Untestable
 from repro.journal.records import TrialRecord
-from repro.journal.result import Evidence, Result, TrialSummary
+from repro.journal.result import Result, TrialSummary
 from repro.journal.writing import Journal
 from repro.runners.inputs import Inputs, inputs_key, inputs_of
 from repro.runners.job import Cancelled, Job, Runner, Start
 from repro.runners.outcome import Outcome
-from repro.runners.seen import Seen
 from repro.scenario.model import Scenario
 from repro.verdict.hunt import Judgement, Reading
 from repro.verdict.trouble import machine_trouble
@@ -99,7 +99,7 @@ class Trials:
     runner: Runner
     journal: Journal
     options: Options = field(default_factory=Options)
-    qualified: Callable[[Result, reuse.Circumstances], Result] = lambda result, _: result
+    qualified: Callable[[Result, Circumstances], Result] = lambda result, _: result
     """Adds to an answer what holds for its trials as a whole."""
 
     def __post_init__(self) -> None:
@@ -112,10 +112,8 @@ class Trials:
         self._threads = Threads(_SPARE_THREADS + (self.options.jobs or 0))
         self._running = 0
         self._closed = False
-        self._emulated = False
-        self._cautions: dict[str, str] = {}
         self._reusable: dict[str, Outcome | None] = {}
-        self._seen: list[tuple[Job, Seen]] = []
+        self._ran: list[Ran] = []
         if self.options.deadline is not None:
             timer = threading.Timer(self.options.deadline - time.monotonic(), self._cancel_all)
             timer.daemon = True
@@ -176,20 +174,18 @@ class Trials:
 
     def finish(self, result: Result) -> Result:
         """The result with the run's trials, after it is in the journal."""
-        with self._guard:
-            summaries = tuple(self._summaries.values())
-        evidence = (*result.evidence, *(Evidence("unused", text) for text in list(self._cautions.values())))
-        result = replace(result, runner=self.runner.name, trials=summaries, emulated=self._emulated, evidence=evidence)
+        result = replace(result, runner=self.runner.name, trials=self.summaries(), run=self.journal.path.stem)
         result = self.qualified(result, self.circumstances())
         self.journal.add_result(result)
         return result
 
-    def circumstances(self) -> reuse.Circumstances:
+    def summaries(self) -> tuple[TrialSummary, ...]:
+        """Of the trials that have a verdict so far."""
         with self._guard:
-            summaries, seen = list(self._summaries.values()), list(self._seen)
-        why_no_overlay = next((each.why_copy for _, each in seen if each.why_copy), "")
-        reused = sum(summary.cached for summary in summaries)
-        return reuse.Circumstances(len(summaries), reused, why_no_overlay, reuse.suspicions(seen))
+            return tuple(self._summaries.values())
+
+    def circumstances(self) -> Circumstances:
+        return circumstances_of(list(self._ran))
 
     def capacity(self, scenario: Scenario) -> int:
         return self.options.jobs or self.runner.capacity(scenario)
@@ -233,14 +229,9 @@ class Trials:
         outcome = earlier or reuse.with_project_stamps(self._attempt(job, spot, cancel), job)
         if self._closed:
             raise Cancelled
-        if outcome.seen:
-            self._seen.append((job, outcome.seen))
+        self._ran.append(Ran(str(spot), job, outcome))
         record = TrialRecord(*spot, job.lock.key, outcome, self.journal.changed_keys(job.scenario))
         self.journal.add_trial(identifier, record, job.lock)
-        self._emulated |= bool(outcome.noted("emulated"))
-        for note in outcome.noted("caution"):
-            self._cautions.setdefault(note["about"], note["text"])
-        self._cautions |= job.scenario.idle_settings()
         reading = Reading.of(outcome, job.scenario)
         if job.scenario.metric:
             from repro.verdict.metrics import measured

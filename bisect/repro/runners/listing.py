@@ -11,6 +11,7 @@ from pathlib import Path
 
 from repro.envs import cache
 from repro.git.calls import Git, GitMissing
+from repro.payload.scratch import temporary_folder
 
 MOST_ENTRIES = 100_000
 GENERATED = frozenset({".git", ".hg", "__pycache__", "node_modules", ".hypothesis", ".pytest_cache"})
@@ -64,9 +65,9 @@ def top_files_of(root: Path, script: str | None, largest: int, most: int) -> Lis
 
 
 def own_files() -> set[tuple[int, int]]:
-    """The cache, and the files to which this run's output is redirected: they change with every run."""
+    """What changes with every run: the cache, the temporary folder, and the files that take this run's output."""
     found = set()
-    for place in (1, 2, cache.area("")):
+    for place in (1, 2, cache.area(""), temporary_folder()):
         with suppress(OSError):
             facts = os.stat(place)
             found.add((facts.st_dev, facts.st_ino))

@@ -28,6 +28,9 @@ from repro.runners.world.planning import Planner
 from repro.runners.world.variables import essential, inherited
 from repro.scenario.model import Scenario
 
+# What an overlay says to a rename by compiled code, at a mount within the project, and to another owner's file.
+_HINDRANCES = (errno.EXDEV, errno.EBUSY, errno.EROFS, errno.EOVERFLOW)
+
 
 class LocalPlace:
     name = "local"
@@ -73,7 +76,7 @@ class LocalPlace:
     def world(self, job: Job, staged: Path | None) -> Plan:
         return self._planner.plan(job, inherited() | job.scenario.env, staged)
 
-    def widen(self, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
+    def widen(self, job: Job, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
         if plan.covers and self._planner.cover_too(sightings.escaped, plan):
             return True
         if outcome.passed:
@@ -83,6 +86,9 @@ class LocalPlace:
                 f"it writes to {refused[0]}, which is not its own. Use a path within the project, relative to it, "
                 "or name that one in `share`"
             )
+        project, is_hindered = job.inputs.project, any(outcome.said(os.strerror(number)) for number in _HINDRANCES)
+        if project and is_hindered and not plan.source and self._planner.copy_instead(project):
+            return True
         if plan.covers and os.geteuid() and outcome.said(os.strerror(errno.EOVERFLOW)):
             raise Untestable(
                 "it changes a file of another user or group, which an overlay cannot. "
@@ -107,10 +113,10 @@ class LocalPlace:
         return Process(command, variables)
 
     def finished(self, job: Job, environment: Environment, reply: Mapping[str, object]) -> None:
-        """A local trial writes its own bytecode, so there is nothing to learn."""
+        """A local trial keeps its own bytecode, so there is nothing to learn."""
 
     def close(self) -> None:
-        """Nothing outlives the agents."""
+        self._planner.close()
 
 
 def processors() -> int:

@@ -51,7 +51,7 @@ class Place(Protocol):
     def world(self, job: Job, staged: Path | None) -> Plan:
         """Without `staged` it has no project, as for a warm parent."""
 
-    def widen(self, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
+    def widen(self, job: Job, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
         """Whether the trial met a limit of its world that later ones will not. If so it runs again."""
 
     def seen(self, sightings: Sightings, job: Job, plan: Plan, started: int) -> Seen:

@@ -89,7 +89,7 @@ class AgentRunner:
         self.place.finished(job, environment, reply)
         outcome = requests.outcome_of(reply, job, self.place, bool(sharing) and (fork or self.place.isolated))
         sightings = Sightings(**reply["seen"])
-        if self.place.widen(sightings, outcome, plan):
+        if self.place.widen(job, sightings, outcome, plan):
             return None
         return replace(outcome, seen=self.place.seen(sightings, job, plan, started))
 

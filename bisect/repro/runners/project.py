@@ -3,7 +3,6 @@
 import hashlib
 import os
 import stat
-import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,6 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from repro.envs import cache
+from repro.payload.scratch import temporary_folder
 from repro.runners.listing import Listing, listing_of, top_files_of
 from repro.scenario.model import Scenario
 
@@ -111,8 +111,8 @@ def project_at(root: Path, workdir: PurePath, script: str | None, leave_out: Seq
 
 def is_personal(folder: Path) -> bool:
     """Whether it is, or holds, the home folder or a temporary one."""
-    places = (os.path.expanduser("~"), tempfile.gettempdir(), "/tmp", "/var/tmp")
-    return any(Path(os.path.realpath(place)).is_relative_to(folder) for place in places)
+    places = [Path(os.path.realpath(place)) for place in (os.path.expanduser("~"), "/tmp", "/var/tmp")]
+    return any(place.is_relative_to(folder) for place in places) or str(folder) == temporary_folder()
 
 
 def _root_around(near: Path, folder: Path) -> Path:

@@ -50,7 +50,7 @@ def widgets():
 @pytest.fixture(scope="module")
 def cluster(widgets, tmp_path_factory):
     folder = tmp_path_factory.mktemp("cluster")
-    started = Cluster(folder, variables_for(widgets, folder))
+    started = Cluster(folder, variables_for(widgets, folder) | {"REPRO_SHARE": str(folder.parent)})
     try:
         started.add_workers("a", "b", nanny=True)
         yield started

@@ -48,22 +48,18 @@ def test_a_trial_cannot_write_to_the_project_or_the_cache(index, contained, run)
     large.write_bytes(bytes(9 << 20))
     large.chmod(0o600)
     script = """
-        import errno, os, sys, widget
+        import os, sys, widget
         open("data.txt", "w").write("the trial's copy")
         assert len(open("large.bin", "rb").read()) == 9 << 20
+        open("large.bin", "a").write("the trial's copy")
         beside = os.path.dirname(widget.__file__)
-        for path in ("large.bin", "/repro/project/new", f"{beside}/new", f"{sys.prefix}/new", "/new"):
-            try:
-                open(path, "a")
-            except OSError as error:
-                assert error.errno in (errno.EROFS, errno.EACCES), error
-            else:
-                raise AssertionError(path)
+        for path in ("/repro/linked/large.bin", "/repro/project/new", f"{beside}/new", f"{sys.prefix}/new", "/new"):
+            assert os.system(f"echo >> {path}"), path
         mounts = [line.split() for line in open("/proc/mounts") if " /repro/" in line]
         assert len(mounts) == 5 and all(options.startswith("ro,") for _, _, _, options, *_ in mounts), mounts
     """
     assert passed(run(script, "packages: [widget]"))
-    assert (contained.folder / "data.txt").read_text() == "mine"
+    assert (contained.folder / "data.txt").read_text() == "mine" and large.read_bytes() == bytes(9 << 20)
 
 
 def test_a_link_out_of_the_project_shows_nothing_and_is_pointed_out(contained, tmp_path):
@@ -74,13 +70,11 @@ def test_a_link_out_of_the_project_shows_nothing_and_is_pointed_out(contained, t
     assert ran.status == 0 and "so not link.txt" in ran.err
 
 
-@pytest.mark.slow
-def test_a_large_loose_folder_is_not_shown_unless_it_is_named_as_the_project(contained, run):
-    (contained.folder / "many").mkdir()
-    for number in range(2001):
-        (contained.folder / f"many/{number}").touch()
-    assert passed(run("import os\nassert os.listdir() == ['check.py']"))
-    assert passed(run("import os\nassert len(os.listdir('many')) == 2001", "project: ."))
+def test_the_home_folder_is_not_shown_even_as_the_project(contained, run):
+    contained.write("diary.txt", "private")
+    assert passed(
+        run("import os\nassert os.listdir() == ['check.py']", "project: .", env={"HOME": str(contained.folder)})
+    )
 
 
 def test_nothing_leaks_between_the_trials_of_one_container_and_none_stays_behind(index, contained):

@@ -15,20 +15,20 @@ _CAPABILITIES_V3 = 0x20080522
 
 
 def own_mounts() -> bool:
-    """Says whether it took a user namespace. Root does without, since in one it could not read others' files."""
+    """Says whether it is now in a user namespace. Root takes none, since in one it could not read others' files."""
     user, group = os.geteuid(), os.getegid()
     try:
         _call("unshare", _NEW_MOUNTS)
-        is_user = False
     except PermissionError:
         _call("unshare", _NEW_MOUNTS | _NEW_USER)
-        is_user = True
         maps = (("setgroups", "deny"), ("uid_map", "{0} {0} 1".format(user)), ("gid_map", "{0} {0} 1".format(group)))
         for name, text in maps:
             with open("/proc/self/" + name, "w") as file:
                 file.write(text)
     mount("none", "/", _SLAVE | RECURSIVE)  # Nothing that is mounted here shows outside, and automounts still arrive.
-    return is_user
+    with suppress(FileNotFoundError), open("/proc/self/uid_map") as file:
+        return file.read().split() != ["0", "0", "4294967295"]
+    return False
 
 
 def drop_capabilities() -> None:

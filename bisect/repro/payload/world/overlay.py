@@ -1,5 +1,6 @@
 """Lays an overlay over folders: this process reads them as they are, and what it writes lands in a scratch folder."""
 
+import errno
 import os
 import stat
 from contextlib import suppress
@@ -63,7 +64,9 @@ class Overlay:
         """Some file systems take no overlay. They become read-only."""
         try:
             self.cover(path, above, hidden)
-        except OSError:
+        except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM):
+                raise
             self._add(path, path, kernel.BIND | kernel.RECURSIVE, read_only=True)
 
     def apply(self) -> None:
@@ -131,19 +134,22 @@ class Overlay:
     def _cover_entries(self, path: str, above: Optional[str], hidden: Sequence[str]) -> None:
         frame = self._new("frame")
         for entry in list(os.scandir(path)):
-            if entry.name in hidden:
-                continue
-            place, shown = os.path.join(frame, entry.name), os.path.join(above or path, entry.name)
-            if entry.is_symlink():
-                os.symlink(os.readlink(entry.path), place)
-            elif entry.is_dir():
-                os.mkdir(place)
-                self._cover_part(path, entry.name, above, hidden)
-            else:
-                self._copy_or_lock(entry.path, place, shown if os.path.isfile(shown) else entry.path)
+            if entry.name not in hidden:
+                with suppress(FileNotFoundError, PermissionError):  # As for what others keep in /tmp.
+                    self._cover_entry(path, entry.name, os.path.join(frame, entry.name), above, hidden)
         _resemble(frame, path)
         self.replace(path, frame)
         self.uppers[path] = frame
+
+    def _cover_entry(self, path: str, name: str, place: str, above: Optional[str], hidden: Sequence[str]) -> None:
+        real, shown = os.path.join(path, name), os.path.join(above or path, name)
+        if os.path.islink(real):
+            os.symlink(os.readlink(real), place)
+        elif os.path.isdir(real):
+            os.mkdir(place)
+            self._cover_part(path, name, above, hidden)
+        else:
+            self._copy_or_lock(real, place, shown if os.path.isfile(shown) else real)
 
     def _copy_or_lock(self, path: str, copy: str, source: Optional[str] = None) -> None:
         source = source or path

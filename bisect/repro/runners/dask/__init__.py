@@ -18,7 +18,7 @@ def open_cluster(address: str, runner_name: str, scenarios: Sequence[Scenario], 
 
     members = Members(Scheduler(address), runner_name, tuple(scenarios))
     try:
-        return ClusterRunner(members, share_machines=jobs is not None)
+        return ClusterRunner(members, share_machines=jobs is not None, is_auto=runner_name == "auto")
     except BaseException:
         members.close()
         raise

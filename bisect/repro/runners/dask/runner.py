@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TypeVar, cast
 
 from repro import progress
@@ -35,12 +36,13 @@ class _Agreed:
 
 
 class ClusterRunner:
-    def __init__(self, members: Members, share_machines: bool) -> None:
+    def __init__(self, members: Members, share_machines: bool, is_auto: bool = False) -> None:
         members.gather()
         assert members.kind is not None
         self.name = members.kind[0]
         self._members = members
         self._share_machines = share_machines
+        self._is_auto = is_auto
         self._outbox = Outbox()
         self._asking = threading.RLock()
         self._targets: dict[tuple[str, str], Target] = {}
@@ -57,10 +59,23 @@ class ClusterRunner:
                 found = self._ask_all(scenario, lambda member: member.ask(messages.FindTarget(python, scenario)))
                 # A lock for the oldest Python and platform installs on all of them.
                 oldest = min(found.values(), key=lambda target: [*map(int, target.python.split(".")), target.platform])
+                if oldest.image and self._builds_unconfined:
+                    oldest = replace(oldest, image=None)
                 self._targets[key] = (
                     replace(oldest, platform=self._members.platform) if self.name == "local" else oldest
                 )
             return self._targets[key]
+
+    @cached_property
+    def _builds_unconfined(self) -> bool:
+        """Whether this machine lacks the Docker that its workers have, and nobody asked for it by name."""
+        from repro.runners.docker.choosing.readiness import obstacle
+
+        if found := self._is_auto and obstacle(()):
+            progress.note(
+                f"Packages without wheels are built on this machine, with no sandbox, because {found.reason}."
+            )
+        return bool(found)
 
     def identity(self, scenario: Scenario) -> str:
         return self._terms(scenario).identity

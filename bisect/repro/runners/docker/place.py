@@ -63,9 +63,7 @@ class DockerPlace:
         self._sweeping.start()
 
     def target(self, python: str, scenario: Scenario) -> Target:
-        if scenario.image:
-            return self.bases.of_user(scenario.image, scenario.python).target
-        return self.bases.for_python(python).target
+        return self.bases.for_scenario(python, scenario).target
 
     def identity(self, scenario: Scenario) -> str:
         if scenario.image:
@@ -137,7 +135,7 @@ class DockerPlace:
         plan = Plan(own=("/",), guarded=(views.LINKED,), installed=(views.ENVS, views.LAYERS), in_home={"HOME": "."})
         return replace(plan, source=self.inside(staged), follow_into=self._follow_into) if staged else plan
 
-    def widen(self, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
+    def widen(self, job: Job, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
         """Once a trial has tried to change what was too heavy to copy, each gets a copy of that too."""
         # Compiled code and other programs are stopped by the mount itself, and may not say so.
         is_stopped = not outcome.passed and any(map(outcome.said, _STOPPED))
@@ -147,7 +145,7 @@ class DockerPlace:
         return True
 
     def seen(self, sightings: Sightings, job: Job, plan: Plan, started: int) -> Seen:
-        return in_project(sightings, "container")
+        return in_project(sightings, job, "container")
 
     def sharing_key(self, job: Job) -> str | None:
         scenario, inputs = job.scenario, job.inputs

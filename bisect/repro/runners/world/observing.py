@@ -38,16 +38,18 @@ class Sightings(BaseModel, frozen=True):
     is_cut: bool
 
 
-def in_project(sightings: Sightings, world: World) -> Seen:
+def in_project(sightings: Sightings, job: Job, world: World) -> Seen:
     """The project's files get their stamps where the project is, which may be on another machine."""
     looks = tuple(Look(name, how) for how, names in sightings.looks.items() for name in names if name[:1] != "/")
+    if (project := job.inputs.project) and project.script:  # An old Python opens it before anything watches.
+        looks = tuple(dict.fromkeys((*looks, Look(project.script, "read"))))
     programs = (*sightings.programs, *["too many files to list"] * sightings.is_cut)
     return Seen(world, looks, programs=programs, is_complete=not (sightings.compiled or programs))
 
 
 def on_this_machine(sightings: Sightings, job: Job, plan: Plan, started: int) -> Seen:
     """`started` is by time.time_ns()."""
-    seen = in_project(sightings, "overlay" if plan.covers else "copy")
+    seen = in_project(sightings, job, "overlay" if plan.covers else "copy")
     looks = [Look(name, how) for how, names in sightings.looks.items() for name in names if name[:1] == "/"]
     wrote = {path: _zone(path, plan) for path in sightings.wrote if path[:1] == "/"}
     spoken = {name for words in sightings.words for name in _NAMED_VARIABLE.findall(words)}
@@ -58,8 +60,11 @@ def on_this_machine(sightings: Sightings, job: Job, plan: Plan, started: int) ->
     touched = {place for path, zone in wrote.items() if zone == "shared" for place in (path, os.path.dirname(path))}
     shared = [look for look in looks if _zone(look.name, plan) == "shared"]
     outside = stamps.stamped(sorted(set(looks) - set(shared)), started)
-    inherited = tuple(sorted({look.name for look in outside if look.how != "named" and _was_left(look, wrote)}))
+    inherited = tuple(sorted({look.name for look in outside if _was_left(look, wrote)}))
     real = [path for path, zone in wrote.items() if zone is None]
+    if not seen.is_complete:  # What changed as it ran is likely the work of code that cannot be watched.
+        changed = (look.name for look in outside if look.stamp == CHANGING and look.how != "probed")
+        real += [path for path in changed if path not in wrote and _zone(path, plan) is None]
     return replace(
         seen,
         outside=outside,
@@ -116,11 +121,12 @@ def _remember(path: str, started: int) -> bool:
 
 
 def _was_left(look: Look, wrote: dict[str, str | None]) -> bool:
+    """Whether the trial read the file as an earlier one had left it."""
     with suppress(OSError):
-        left = _note_on(look.name).read_text(encoding="utf-8")
-        return left == _state(look.name) or (
-            look.name in wrote and wrote[look.name] is None and os.path.isfile(look.name)
-        )
+        left, facts = _note_on(look.name).read_text(encoding="utf-8"), os.stat(look.name)
+        if look.how == "named":
+            return left == _state(look.name) and facts.st_atime_ns > facts.st_mtime_ns
+        return left == _state(look.name) or (look.name in wrote and wrote[look.name] is None)
     return False
 
 

@@ -2,12 +2,15 @@
 
 import os
 import re
+import shutil
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from repro import progress
 from repro.envs import cache
 from repro.errors import BadInput
 from repro.runners.job import Job
@@ -26,7 +29,9 @@ _MOST_EXTRA_COVERS = 16
 
 class Planner:
     def __init__(self) -> None:
-        self._copied: set[Project] = set()
+        self._guard = threading.Lock()
+        self._copies: dict[Project, Path] = {}
+        self._folders: list[Path] = []
         self._escapes: frozenset[str] = frozenset()
 
     @cached_property
@@ -36,10 +41,25 @@ class Planner:
     def stage(self, project: Project, folder: Path) -> None:
         """Keeps the project as it is now, so that an edit during the run cannot change its trials."""
         if not self.ability.scratch_in or project.root == Path("/"):
+            if project.is_personal:
+                progress.note(f"{project.root} is no project, so trials see only the small files at its top.")
             project.copy_to(folder)
-            self._copied.add(project)
-        elif not (_has_other_owners(project) and self._try_to_copy(project, folder)):
+            self._copies[project] = folder
+        elif not (_has_other_owners(project) and self.copy_instead(project)):
             lay_out([Part(name, project.root / name) for name in project.pinned], folder)
+
+    def copy_instead(self, project: Project) -> bool:
+        """For what an overlay cannot do. Says whether later trials get a copy, at the project's own path."""
+        with self._guard, cache.disk_errors(), suppress(BadInput):
+            if project not in self._copies and not project.is_personal:
+                self._folders.append(cache.scratch_folder("projects"))
+                project.copy_to(self._folders[-1])
+                self._copies[project] = self._folders[-1]
+        return project in self._copies
+
+    def close(self) -> None:
+        for folder in self._folders:
+            shutil.rmtree(folder, ignore_errors=True)
 
     def cover_too(self, paths: Sequence[str], plan: Plan) -> bool:
         """For links that a trial found, and the walk of its project had not. Says whether its plan will now differ."""
@@ -51,9 +71,9 @@ class Planner:
         project, shared = job.inputs.project if staged else None, shared_paths(job.scenario, job.lock, variables)
         installed = _spellings([cache.area("envs"), cache.area("layers")])
         plan = Plan(self.ability.scratch_in, shared=_real(shared), installed=installed)
-        if project and project in self._copied:
+        if project and project in self._copies:
             links = {} if self.ability.scratch_in else _places_in(project.root, [*shared, *map(Path, plan.shared)])
-            plan = replace(plan, source=str(staged), project_links=links)
+            plan = replace(plan, source=str(self._copies[project]), project_links=links)
         if not self.ability.scratch_in:
             return _with_private_home(plan, job, variables, shared)
         if project and project.root != Path("/"):
@@ -67,12 +87,6 @@ class Planner:
         beyond = [*plan.installed, *self._escapes, *_state_folders(variables).values(), os.environ.get("TMPDIR", "/")]
         beyond += [*map(str, project.exits.values()), *_repositories(project.root)] if project else []
         return (*always, *_outermost(map(_folder_of, _real(beyond)), (*always, *plan.shared)))
-
-    def _try_to_copy(self, project: Project, folder: Path) -> bool:
-        with suppress(BadInput):
-            project.copy_to(folder)
-            self._copied.add(project)
-        return project in self._copied
 
 
 def _with_private_home(plan: Plan, job: Job, variables: Mapping[str, str], shared: list[Path]) -> Plan:

@@ -32,7 +32,7 @@ def _stamp(path: str, how: How, own: set[tuple[int, int]], since: int | None) ->
     except (OSError, ValueError):
         return MISSING
     if (facts.st_dev, facts.st_ino) in own:
-        return "repro's own"
+        return FOLDER if stat.S_ISDIR(facts.st_mode) else "repro's output"
     try:
         if stat.S_ISDIR(facts.st_mode):
             return _of_folder(path, how, own)
@@ -42,6 +42,8 @@ def _stamp(path: str, how: How, own: set[tuple[int, int]], since: int | None) ->
             return CHANGING
         if how == "probed":
             return f"{facts.st_size} bytes"
+        if how == "named":  # Reading it here would spoil its time of access, which shows whether a trial did.
+            return f"{facts.st_size} {facts.st_mtime_ns}"
         return _of_file(path, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
     except OSError:
         return "unreadable"
