@@ -75,9 +75,12 @@ def sdist_bytes(stem, files):
 
 
 class Index:
-    """`html=True` makes it an index without upload times. `meddle(handler)` may answer a request itself, and say so."""
+    """`html=True` makes it an index without upload times, and `html="dated"` one of HTML pages that have them.
 
-    def __init__(self, html=False):
+    `meddle(handler)` may answer a request itself, and say so.
+    """
+
+    def __init__(self, html=False, tls=None):
         self.html = html
         self.uploads = {}
         self.requests = []
@@ -105,7 +108,9 @@ class Index:
 
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.server.handle_error = lambda *_: None
-        self.root = f"http://127.0.0.1:{self.server.server_port}"
+        if tls:
+            self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
+        self.root = f"http{'s' * bool(tls)}://127.0.0.1:{self.server.server_port}"
         self.url = f"{self.root}/simple"
         threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -135,7 +140,7 @@ class Index:
         if uploads is None:
             return 404, "text/plain", b""
         if self.html:
-            return 200, "text/html", "\n".join(map(_link, uploads)).encode()
+            return 200, "text/html", "\n".join(_link(upload, self.html == "dated") for upload in uploads).encode()
         page = {"meta": {"api-version": "1.1"}, "name": name, "files": list(map(_entry, uploads))}
         return 200, "application/vnd.pypi.simple.v1+json", json.dumps(page).encode()
 
@@ -144,9 +149,10 @@ class Index:
         self.server.server_close()
 
 
-def _link(upload):
+def _link(upload, is_dated):
     flags = " data-yanked=''" * upload.yanked
     flags += f' data-requires-python="{escape(upload.requires_python)}"' if upload.requires_python else ""
+    flags += f' data-upload-time="{upload.date}T12:00:00Z"' * is_dated
     return f'<a href="/files/{quote(upload.filename)}#sha256={upload.sha256}"{flags}>{upload.filename}</a>'
 
 

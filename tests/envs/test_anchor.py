@@ -3,6 +3,7 @@ import pytest
 from repro.envs import index as package_index
 from repro.envs import interpreters
 from repro.envs.anchor import Anchor, Candidate
+from repro.envs.gpus import CPU
 from tests.command_line import OWN_PYTHON
 
 
@@ -12,7 +13,7 @@ def locks(in_process):
         def candidate(version):
             return Candidate.of(package_index.find_release("widget", version))
 
-        anchor = Anchor.dated(interpreters.find(OWN_PYTHON).target, requirements, "widget", candidate(bad), True)
+        anchor = Anchor.dated(interpreters.find(OWN_PYTHON).target, requirements, "widget", candidate(bad), CPU)
         return lambda version, attempt="kept": {
             pin.name: pin.version for pin in anchor.lock(candidate(version), attempt).pins
         }

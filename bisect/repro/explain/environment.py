@@ -57,7 +57,7 @@ def diagnosis_rows(
 def diagnose(outcome: Outcome, failure: Failure, scenario: Scenario) -> Diagnosis | None:
     if failure.kind == "check":
         return None
-    said = "\n".join((failure.summary, failure.message, *(message for _, message in failure.wrappers)))
+    said = "\n".join((failure.summary, *failure.texts))
     logs = "\n".join(plain_text(text) for rank in outcome.ranks for text in (rank.stderr, rank.stdout))
     if failure.kind == "memory":
         return _memory(outcome, scenario)

@@ -91,7 +91,7 @@ class HubFiles(Section):
     revision: Text | None = None
     """Its revision."""
     files: Annotated[tuple[str, ...], one_or_many] = ()
-    """Patterns of the files to fetch. By default the config, the tokenizer and the PyTorch weights."""
+    """Patterns of the files to fetch. By default the config, the tokenizer, the model's code and PyTorch's weights."""
 
 
 class Scenario(Workload):

@@ -80,7 +80,7 @@ def wants_network(outcome: Outcome, failure: Failure) -> bool:
 
 
 def _said(failures: Sequence[Failure]) -> str:
-    return "\n".join(text for failure in failures for text in (failure.message, *(w for _, w in failure.wrappers)))
+    return "\n".join(text for failure in failures for text in failure.texts)
 
 
 def _service_hosts(scenario: Scenario) -> list[str]:
