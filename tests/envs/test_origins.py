@@ -103,7 +103,7 @@ def test_a_local_package_stays_beside_a_search(repro, index, tmp_path):
     index.series("gear", ["OK = True", "OK = True", "OK = False"])
     requirement = package(tmp_path / "own", "from gear import OK", ["gear"])
     result = repro.json("bisect", "--script", "check.py", "--package", "gear", "--with", requirement)
-    assert result["culprit"] == {"subject": "gear", "point": "1.2"}
+    assert result["culprit"] == {"subject": "gear", "point": "1.2"}, result["headline"]
 
 
 def test_an_edit_during_a_run_waits_for_the_next(in_process, tmp_path):

@@ -13,7 +13,6 @@ from repro.envs.lock import Lock, Move, Target
 from repro.envs.metadata import applies
 from repro.envs.resolver import Resolution
 from repro.envs.tools import resolve_with_working_tools
-from repro.errors import BadInput
 from repro.scenario.model import Scenario, requirement_name
 
 
@@ -35,16 +34,6 @@ def lock_on(scenario: Scenario, target: Target, moment: datetime, device: Device
     return torch_builds.fitted(lock, device or device_for(scenario), requirements)
 
 
-def _check_dated(requirements: tuple[str, ...]) -> None:
-    """Without upload times every date has the same lock, and both ends would agree for no reason of the user's."""
-    names = [each.name for each in map(Requirement, requirements) if not each.url]
-    if names and not any(release.date for name in names for release in index.releases(name)):
-        raise BadInput(
-            f"The index gives no upload times for {', '.join(names)}, so it cannot say what a date installed.",
-            "Search a package's versions with --package, or set REPRO_TIMES_INDEX to an index that has the times.",
-        )
-
-
 class DateAxis(Axis):
     name = "date"
     subject = "packages"
@@ -63,7 +52,6 @@ class DateAxis(Axis):
         self.device = device
         with scope.Pool(8) as pool:
             old, new = pool.map(lambda end: lock_on(scenario, target, end[1], device), (first, last))
-            _check_dated(floating(scenario))
             uploads = {moment for moments in pool.map(self._uploads, old.moves_to(new)) for moment in moments}
         between = sorted(moment for moment in uploads if first[1] < moment < last[1])
         self.moments = [first[1], *between, last[1]]

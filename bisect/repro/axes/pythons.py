@@ -14,6 +14,7 @@ from repro.scenario.model import Scenario
 
 _OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
 _OLDEST_BY_CHOICE = 8
+_COMMONEST_PLATFORM = "x86_64-manylinux_2_36"
 
 
 def python_for(scenario: Scenario, ends: Sequence[Release] = (), date: datetime | None = None) -> str:
@@ -22,11 +23,15 @@ def python_for(scenario: Scenario, ends: Sequence[Release] = (), date: datetime 
         return scenario.python
     named = [*ends, *filter(None, map(pinned_release, scenario.requirements))]
     oldest = min(filter(None, (date, *(release.date for release in ends))), default=None)
-    platform = interpreters.host_platform()
+    host = interpreters.host_platform()
+    # A release with no wheel for this machine may still run in a container, on the platform that has most wheels.
+    platforms = [host] if host.startswith("x86_64-manylinux") else [host, _COMMONEST_PLATFORM]
 
-    def fit(minor: str) -> tuple[int, int]:
-        target = Target(f"{minor}.99", platform)
-        return sum(not each.obstacle(target) for each in named), sum(bool(each.wheels(target)) for each in named)
+    def fit(minor: str) -> list[tuple[int, int]]:
+        return [
+            (sum(not each.obstacle(target) for each in named), sum(bool(each.wheels(target)) for each in named))
+            for target in (Target(f"{minor}.99", platform) for platform in platforms)
+        ]
 
     def rank(minor: str) -> tuple[bool, bool, bool, int]:
         number = int(minor.partition(".")[2])
