@@ -102,7 +102,8 @@ def test_a_folder_is_built_as_it_is_now_and_is_left_as_it_was(repro, index, tmp_
 def test_a_local_package_stays_beside_a_search(repro, index, tmp_path):
     index.series("gear", ["OK = True", "OK = True", "OK = False"])
     requirement = package(tmp_path / "own", "from gear import OK", ["gear"])
-    result = repro.json("bisect", "--script", "check.py", "--package", "gear", "--with", requirement)
+    flags = ("--script", "check.py", "--python", OWN_PYTHON, "--package", "gear")
+    result = repro.json("bisect", *flags, "--with", requirement)
     assert result["culprit"] == {"subject": "gear", "point": "1.2"}, result["headline"]
 
 

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 from repro.axes.axis import Axis, Setup
 from repro.envs import index, scope, torch_builds
 from repro.envs.anchor import Attempt
-from repro.envs.gpus import Device, device_for
+from repro.envs.gpus import Device
 from repro.envs.lock import Lock, Move, Target
 from repro.envs.metadata import applies
 from repro.envs.resolver import Resolution
@@ -26,12 +26,12 @@ def floating(scenario: Scenario) -> tuple[str, ...]:
     return (*texts, *([f"{own}[{','.join(extras)}]" if extras else own] if own else []))
 
 
-def lock_on(scenario: Scenario, target: Target, moment: datetime, device: Device | None = None) -> Lock:
+def lock_on(scenario: Scenario, target: Target, moment: datetime, device: Device) -> Lock:
     """What installing the scenario's packages gave at that moment. Raises Untestable."""
     requirements = tuple(text for text in floating(scenario) if applies(Requirement(text), target))
     own = scenario.bisect.package and canonicalize_name(scenario.bisect.package)
     lock = resolve_with_working_tools(Resolution(target, requirements, moment), own)
-    return torch_builds.fitted(lock, device or device_for(scenario), requirements)
+    return torch_builds.fitted(lock, device, requirements)
 
 
 class DateAxis(Axis):
@@ -44,7 +44,7 @@ class DateAxis(Axis):
         target: Target,
         first: tuple[str, datetime],
         last: tuple[str, datetime],
-        device: Device | None = None,
+        device: Device,
     ) -> None:
         """Each end is its label and its moment. Raises Untestable if one cannot be resolved."""
         self.scenario = scenario

@@ -30,9 +30,7 @@ def _labels(device: Device, after: Release) -> list[str]:
 class NightlyAxis(PackageAxis):
     name = "nightly"
 
-    def __init__(
-        self, scenario: Scenario, anchor: Anchor, before: Release, after: Release, part: str | None = None
-    ) -> None:
+    def __init__(self, scenario: Scenario, anchor: Anchor, before: Release, after: Release) -> None:
         super().__init__(scenario, anchor)
         for label in _labels(anchor.device, after):
             self.part = f"nightly/{label}"

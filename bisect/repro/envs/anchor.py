@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from repro.envs import index, torch_builds, torch_index
-from repro.envs.gpus import ANY_CUDA, CPU, Device
+from repro.envs.gpus import CPU, Device
 from repro.envs.layers import layer_of
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.metadata import Distribution, applies
@@ -57,17 +57,8 @@ class Anchor:
     """The versions to keep, where they are given and not resolved from the bad end."""
     is_undated: bool = False
     """Whether it stands at today only because the index gives no dates."""
-    cpu: bool | None = None
     _locks: dict[object, Lock] = field(default_factory=dict, init=False, compare=False, repr=False)
     _guard: threading.Lock = field(default_factory=threading.Lock, init=False, compare=False, repr=False)
-
-    def __post_init__(self) -> None:
-        given: object = self.device if self.cpu is None else self.cpu
-        if isinstance(given, bool) and given != (getattr(self.device, "is_cuda", None) is False):
-            object.__setattr__(self, "device", CPU if given else ANY_CUDA)
-        elif isinstance(self.device, bool):
-            object.__setattr__(self, "device", ANY_CUDA)
-        object.__setattr__(self, "cpu", not self.device.is_cuda)
 
     @classmethod
     def dated(
@@ -239,9 +230,9 @@ class Anchor:
         own = (each for each in map(Requirement, self.requirements) if canonicalize_name(each.name) == self.subject)
         return frozenset(extra for requirement in own for extra in requirement.extras)
 
-    def _finished(self, lock: Lock) -> Lock:
+    def _finished(self, lock: Lock, asked: tuple[str, ...] = ()) -> Lock:
         own = [f"{self.subject}=={self.bad.version}"] if self.bad and self.bad.release else []
-        return torch_builds.fitted(lock, self.device, (*self.companions, *own))
+        return torch_builds.fitted(lock, self.device, (*self.companions, *own, *asked), like=self.base)
 
 
 def _needing(pin: Pin, requirements: list[Requirement]) -> Pin:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from repro.envs import index, torch_index
+from repro.envs import index, torch_builds
 from repro.envs.agreement import disagreements
 from repro.envs.anchor import Anchor, Attempt, Candidate
 from repro.envs.lock import Lock, Pin
@@ -51,9 +51,7 @@ class LockedAnchor(Anchor):
         for own in (self.base.get(self.subject), self.passing.get(self.subject)):
             if own and index.parse_version(own.version.partition("+")[0]) == index.parse_version(candidate.version):
                 return own
-        files = candidate.release.files if candidate.release else ()
-        hashes = sorted({f"sha256:{file.sha256}" for file in files}) if all(file.sha256 for file in files) else []
-        return Pin(self.subject, candidate.version, tuple(hashes))
+        return self._as_listed(candidate.release) if candidate.release else Pin(self.subject, candidate.version)
 
     def _unmet(self, lock: Lock, pin: Pin) -> set[tuple[str, str]]:
         """The project's own requirements do not count, since they are the new state's and the bump's to change."""
@@ -63,9 +61,7 @@ class LockedAnchor(Anchor):
     def _forced(self, candidate: Candidate, keep: Lock, freed: set[str]) -> Lock:
         """Frees the packages that disagree, as of the point's date; failing that, any that the resolver must move."""
         assert self.subject
-        rest = keep.without(self.subject)
-        if self.subject == "torch":
-            rest = rest.without(*(pin.name for pin in rest.pins if torch_index.is_gpu_library(pin.name)))
+        rest = (torch_builds.without_gpu_libraries(keep) if self.subject == "torch" else keep).without(self.subject)
         fixed = [pin for pin in rest.pins if pin.tree or pin.url or (pin.index and self.subject != "torch")]
         fixed += [candidate.pin] if candidate.pin else []
         plain = [pin for pin in rest.pins if pin not in fixed]
@@ -77,7 +73,9 @@ class LockedAnchor(Anchor):
             as_of = index.cutoff_after(candidate.date) if is_dated and candidate.date else None
             provided = tuple(pin.name for pin in fixed)
             asked = Resolution(self.target, (*own, *texts), as_of, preferences(rest), (), provided)
-            return self._finished(replace(resolve(asked), base=keep.base).with_pins(*fixed))
+            return self._finished(
+                replace(resolve(asked), base=keep.base).with_pins(*fixed), tuple(p.name for p in plain)
+            )
 
         with suppress(Untestable):
             return resolved(frozenset(pin.name for pin in plain) - freed | self.held, is_dated=True)

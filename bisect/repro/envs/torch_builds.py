@@ -24,9 +24,10 @@ _RUNTIME = re.compile(
 )
 
 
-def fitted(lock: Lock, device: Device, asked: Iterable[str] = ()) -> Lock:
+def fitted(lock: Lock, device: Device, asked: Iterable[str] = (), like: Lock | None = None) -> Lock:
     """`asked` are the user's own requirements. What they name stays, and so does a build that they name.
 
+    Where it can, it takes the build that `like` has, so that only the release differs between them.
     Raises Untestable if no build of that release can run on the GPUs.
     """
     torch = lock.get("torch")
@@ -35,6 +36,8 @@ def fitted(lock: Lock, device: Device, asked: Iterable[str] = ()) -> Lock:
     named = _named(asked)
     pins = [pin for name in _BUILT_TOGETHER if (pin := lock.get(name))]
     is_chosen = any(pin.index or pin.url or pin.tree or "+" in named.get(pin.name, "") for pin in pins)
+    if not is_chosen and (alike := _like(like, lock, pins, device.gpus, named)):
+        return alike
     if device.is_cuda:
         return _for_gpus(lock, pins, device.gpus, named, is_chosen)
     if is_chosen or any("+" in pin.version for pin in pins) or not (swapped := _built_for("cpu", pins, lock.target)):
@@ -56,6 +59,16 @@ def _named(asked: Iterable[str]) -> dict[str, str]:
 def _own_needs(pin: Pin) -> tuple[str, ...]:
     """What every build of it needs."""
     return tuple(name for name in pin.needs if not torch_index.is_gpu_library(name))
+
+
+def _like(other: Lock | None, lock: Lock, pins: list[Pin], gpus: Gpus, named: Collection[str]) -> Lock | None:
+    torch = other and other.get("torch")
+    if not torch or not torch.index or not (swapped := _built_for(torch.index, pins, lock.target)):
+        return None
+    alike = _with_builds(lock, swapped, named)
+    if cuda.obstacle_of(alike, gpus):
+        return None
+    return alike if torch.index == "cpu" else _with_libraries(alike, swapped)
 
 
 def _for_gpus(lock: Lock, pins: list[Pin], gpus: Gpus, named: Collection[str], is_chosen: bool) -> Lock:

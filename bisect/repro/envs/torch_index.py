@@ -8,7 +8,6 @@ from repro.envs import cache, scope
 from repro.envs.index import cached_releases
 from repro.envs.index_settings import index_settings, local_path
 from repro.envs.indexes import logins
-from repro.envs.lock import Lock
 from repro.envs.pages import File, Refused, files_at
 from repro.envs.releases import Release
 from repro.errors import MachineTrouble
@@ -89,12 +88,3 @@ def _do_without(reason: str) -> None:
     if fallback not in scope.fallbacks():
         progress.note(f"torch comes from the package index, and not from PyTorch's: {reason}.")
     scope.notice(fallback)
-
-
-def with_cpu_builds(lock: "Lock") -> "Lock":
-    from importlib import import_module
-
-    from repro.envs.gpus import CPU
-
-    fitted: Lock = import_module("repro.envs.torch_builds").fitted(lock, CPU)
-    return fitted

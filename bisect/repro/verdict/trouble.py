@@ -76,7 +76,11 @@ def unfit_machine(outcome: Outcome, failures: Sequence[Failure], scenario: Scena
 
 
 def wants_network(outcome: Outcome, failure: Failure) -> bool:
-    return outcome.offline and _NO_ROUTE.search(_said([failure])) is not None
+    return outcome.offline and says_no_route(_said([failure]))
+
+
+def says_no_route(text: str) -> bool:
+    return _NO_ROUTE.search(text) is not None
 
 
 def _said(failures: Sequence[Failure]) -> str:
