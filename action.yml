@@ -6,7 +6,7 @@ branding:
 
 inputs:
   command:
-    description: The project's test command, such as `pytest -q`.
+    description: The project's test command, such as `pytest -q`. By default its evident one, which the report names.
   script:
     description: A Python file to run in place of a command.
   scenarios:
@@ -78,6 +78,9 @@ outputs:
   result:
     description: The path of the result in JSON.
     value: ${{ steps.run.outputs.result || steps.prepare.outputs.result }}
+  patch:
+    description: The path of a patch that holds the culprits back, for `git apply`. Empty if there is none.
+    value: ${{ steps.run.outputs.patch }}
 
 # Every step starts outside the checkout and runs Python with -I, so no file of the pull request is imported, or read
 # as an installer's settings, by a step that has the token.

@@ -3,11 +3,11 @@ name: Bump
 
 on:
   pull_request:
-    paths: ["**/*requirements*", "**/requirements/*", "**/*constraints*", "**/*.lock", "**/pylock*", "**/pyproject.toml"]
+    paths: ["**/*requirements*", "**/requirements/*", "**/*constraints*", "**/*.lock", "**/pylock*", "**/pyproject.toml", "**/setup.*"]
   # A cache that a pull request saves serves only that pull request. One from the default branch serves them all.
   push:
     branches: [main]
-    paths: ["**/*requirements*", "**/requirements/*", "**/*constraints*", "**/*.lock", "**/pylock*", "**/pyproject.toml"]
+    paths: ["**/*requirements*", "**/requirements/*", "**/*constraints*", "**/*.lock", "**/pylock*", "**/pyproject.toml", "**/setup.*"]
 
 permissions: {}
 
@@ -41,4 +41,12 @@ jobs:
         with:
           name: repro-result
           path: ${{ steps.repro.outputs.result }}
+          retention-days: 7
+
+      # Download it, then `git apply safe.patch` on the pull request's branch.
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        if: ${{ !cancelled() && steps.repro.outputs.patch != '' }}
+        with:
+          name: repro-patch
+          path: ${{ steps.repro.outputs.patch }}
           retention-days: 7

@@ -47,6 +47,9 @@ class GitHub(ThreadingHTTPServer):
             return 403, {"message": "Resource not accessible by integration"}, {"x-ratelimit-remaining": "990"}
         if body is not None and len(body) > 65_536:
             return 422, {"message": "Validation Failed"}, {}
+        return self._routed(method, path, query, body)
+
+    def _routed(self, method: str, path: str, query: dict[str, str], body: str | None):
         route = method, path.removeprefix(f"/repos/{REPOSITORY}")
         if route == ("GET", "/user"):
             return 200, self.account, {}

@@ -30,7 +30,7 @@ while process != int(os.environ["RUNNER_PROCESS"]):
 for place in places:
     assert not any(secret[::-1].encode() in place.read_bytes() for secret in %r), place
 assert len(places) > 3 and "GITHUB_OUTPUT" not in os.environ
-left = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], start_new_session=True, env={})
+left = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], start_new_session=True, env={})
 (folder / "left").write_text(str(left.pid))
 """
 
@@ -58,6 +58,11 @@ def test_one_comment_names_the_release_and_a_second_run_edits_it(job):
     [comment] = job.github.comments
     with open(run.outputs["report"]) as report:
         assert "`lib 1.1` is the first release" in run.summary == report.read() and run.summary in comment["body"]
+    checkout = Repository(job.workspace, exists=True)
+    assert checkout.git("status", "--porcelain") == "" and "+lib==1.0" in comment["body"]
+    checkout.git("apply", run.outputs["patch"])
+    assert (job.workspace / "requirements.txt").read_text() == "lib==1.0\n"
+    checkout.git("checkout", "requirements.txt")
     again = job.run(command="true")
     assert (again.failed, again.outputs["status"], len(job.github.comments)) == (None, "passed", 1)
     assert "The bump passes" in comment["body"]

@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from ruamel.yaml import YAML
 
-from repro.journal.bump import Bump, Change, Culprit, Finding, FirstBadCommit, Safe
-from repro.reports.bump import ignore_rules, markdown, terminal
+from repro.describe.bump.answer import ignore_rules
+from repro.journal.bump import Break, Bump, Change, Culprit, Finding, FirstBadCommit, Safe
+from repro.reports.bump import markdown, terminal
 
 WERKZEUG = Change(package="werkzeug", old="2.3.4", to="3.0.1")
 FOUND = Bump(
@@ -33,12 +34,14 @@ def filled_with(text, copies=1):
     finding = Finding(group=1, scenario=text, failure=text, tests=lines, output="\n".join(lines), changed=lines)
     return Bump(
         status="found",
-        **dict.fromkeys(("reason", "next_step", "python", "output"), text),
+        **dict.fromkeys(("reason", "next_step", "python", "output", "command", "patch"), text),
         culprits=(culprit,),
         findings=(finding,) * min(copies, 30),
         safe=Safe(pins=lines, held=(change,)),
         suspects=(change,),
         already_failing=lines,
+        breaks=(Break(package=text, first_bad=text, tests=lines, failure=text),) * 2,
+        written=lines[:1],
     )
 
 
@@ -68,6 +71,24 @@ def test_a_downgrade_is_ignored_downwards_and_an_added_package_has_no_rule():
     down = Culprit(package="a", old="3", to="1", group=1, last_good="3", first_bad="2")
     added = Culprit(package="b", old=None, to="1", group=2)
     assert ignore_rules(Bump(status="found", culprits=(down, added))) == [("a", "<=2", ">2")]
+
+
+def with_culprit(**facts):
+    return FOUND.model_copy(update={"culprits": (FOUND.culprits[0].model_copy(update=facts),)})
+
+
+def test_a_culprit_that_no_file_names_gets_a_limit_and_no_rule_for_a_bot():
+    text = terminal(with_culprit(is_named=False, limit_in="requirements.txt"))
+    assert "werkzeug<3.0.0  # to requirements.txt" in text and "Dependabot" not in text
+
+
+def test_the_advice_lets_in_no_release_that_has_not_passed():
+    assert ignore_rules(with_culprit(stays=True)) == [("werkzeug", ">2.3.4", "<=2.3.4")]
+
+
+def test_a_single_change_that_is_held_back_is_not_called_safe():
+    text = terminal(FOUND.model_copy(update={"moves": (WERKZEUG,)}))
+    assert "No part of this bump is safe to merge" in text and "0 of 1" not in text
 
 
 def test_the_answer_reads_back_from_its_json():

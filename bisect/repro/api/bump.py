@@ -1,14 +1,17 @@
 """`repro.bump`."""
 
+import os
 import re
+import shlex
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Unpack
 
 from packaging.utils import canonicalize_name
 
+from repro import progress
 from repro.api.options import (
     Duration,
     PathLike,
@@ -27,10 +30,12 @@ from repro.api.running import Run, one_call
 from repro.api.scenarios import repository, scenario_from
 from repro.chains.bump import chain
 from repro.chains.bump.request import BumpRequest
+from repro.chains.bump.states.testing import evident_command
 from repro.engine.trials import Options, Trials
 from repro.envs.lockfiles.selection import Selection
 from repro.envs.lockfiles.sides import Sides, named_sides, sides_since
 from repro.errors import BadInput
+from repro.journal.bump import Bump
 from repro.reports import bump as report
 from repro.runners.project import project_of
 from repro.scenario.model import Scenario
@@ -51,6 +56,7 @@ def bump(
     time_budget: Duration | None = None,
     confirm: int | None = None,
     write: bool = False,
+    patch: bool = False,
     markdown: bool = False,
     **options: Unpack[Shared],
 ) -> Result:
@@ -63,20 +69,34 @@ def bump(
         raise BadInput(f"--directory {directory}: there is no such folder.", "Check the path.")
 
     def work(trials: Trials) -> Result:
-        found, stored = chain.bump(request, trials)
-        text = (report.markdown if markdown else report.terminal)(found).rstrip("\n")
-        return Result(trials.finish(replace(stored, headline=report.headline(found))), lambda _: text)
+        stored = trials.finish(chain.bump(request, trials))
+        found = Bump.model_validate(
+            {**stored.details, "status": stored.status, "evidence": list(map(asdict, stored.evidence))}
+        )
+        return Result(stored, lambda _: (report.markdown if markdown else report.terminal)(found).rstrip("\n"))
 
     with one_call(options):
         selection = Selection(_names(group), _names(extra))
         states = (here / each if each else None for each in (before, after))
         sides = _sides(base, *states, files=list(map(Path, texts(file))), selection=selection, here=here)
-        ready = tuple(_for_bump(scenario_from(source, options, here)) for source in named)
+        evident = () if any(named) or options.get("script") or options.get("command") else _evident(here, sides)
+        shared: Shared = {**options, "command": evident} if evident else options
+        ready = tuple(_for_bump(scenario_from(source, shared, here)) for source in named)
         forced, repositories = tuple(map(parse_requirement, texts(options.get("packages")))), _repositories(repo, here)
         request = BumpRequest(
-            ready, sides, here.resolve(), selection, forced, commits or bool(repo), repositories, write
+            ready, sides, here.resolve(), selection, forced, commits or bool(repo), repositories, write, patch, evident
         )
         return Run("bump", command_line("bump", named, own, options), ready, options, searching).do(work)
+
+
+def _evident(here: Path, sides: Sides) -> tuple[str, ...]:
+    """A project that the changed files show to be in a folder below is tested there."""
+    folder = sides.after.directory if sides.base and not sides.member else here.resolve()
+    command = evident_command(folder)
+    if folder != here.resolve():
+        command = ("sh", "-c", f"cd {shlex.quote(os.path.relpath(folder, here))} && {shlex.join(command)}")
+    progress.note(f"No command was given, so the tests run with `{shlex.join(command)}`.")
+    return command
 
 
 def _names(given: Texts | None) -> tuple[str, ...]:

@@ -38,6 +38,7 @@ def command(
     ] = None,
     confirm: options.Confirm = None,
     write: Annotated[bool, Option("--write", help="Apply the part that is verified to the project's files.")] = False,
+    patch: Annotated[bool, Option("--patch", help="Show what --write would change, as a patch.")] = False,
     markdown: Annotated[bool, Option("--markdown", help="Print the answer as Markdown.")] = False,
     **shared: object,
 ) -> None:

@@ -1,17 +1,19 @@
-"""The Action's inputs, which reach a step as variables, and the `repro bump` command that they stand for."""
+"""The Action's inputs, which reach a step as variables, and the call of `repro.bump` that they stand for."""
 
 import os
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from repro.chains.bump.states.testing import evident_command
 from repro.errors import BadInput, nearest_choice
 from repro.github.workflow import variable
 
 _SINGLE = ("script", "python", "runner", "time-budget", "timeout")
-_WORDS = {"groups": "--group", "extras": "--extra", "pass-env": "--env"}
-_LINES = {"env": "--env", "with": "--with", "files": "--file", "repositories": "--repo"}
+_WORDS = {"groups": "group", "extras": "extra"}
+_LINES = {"with": "packages", "files": "file", "repositories": "repo"}
 
 
 def given(name: str) -> str:
@@ -44,22 +46,30 @@ def directory() -> Path:
 
 
 @dataclass(frozen=True)
-class Command:
-    """What follows `repro bump`, to be run in the directory."""
+class Call:
+    """The arguments of `repro.bump`, to be called in the directory."""
 
-    options: tuple[str, ...]
-    work: tuple[str, ...]
+    scenarios: tuple[str, ...]
+    options: Mapping[str, str | bool | list[str]]
 
     @classmethod
-    def from_inputs(cls) -> "Command":
-        options = [f"--{name}={given(name)}" for name in _SINGLE if given(name)]
-        options += [f"{flag}={word}" for name, flag in _WORDS.items() for word in re.findall(r"[^\s,]+", given(name))]
-        options += [f"{flag}={line}" for name, flag in _LINES.items() for line in _lines(name)]
-        options += [f"--{name}" for name in ("commits", "network") if chosen(name, "false", "true") == "true"]
-        work = [*_scenarios(), *(("--", *_words(given("command"))) if given("command") else ())]
-        if not work and not given("script"):
-            raise BadInput("There is nothing to run.", "Set one of the inputs `command`, `script` and `scenarios`.")
-        return cls(tuple(options), tuple(work))
+    def from_inputs(cls) -> "Call":
+        options: dict[str, str | bool | list[str]] = {name.replace("-", "_"): given(name) for name in _SINGLE}
+        options |= {keyword: _names(name) for name, keyword in _WORDS.items()}
+        options |= {keyword: _lines(name) for name, keyword in _LINES.items()}
+        options |= {name: chosen(name, "false", "true") == "true" for name in ("commits", "network")}
+        options |= {"env": [*_names("pass-env"), *_lines("env")], "command": _words(given("command")), "patch": True}
+        scenarios = tuple(_scenarios())
+        if not (scenarios or given("command") or given("script")):
+            try:
+                evident_command(directory())
+            except BadInput as error:
+                raise BadInput(error.cause, "Set one of the inputs `command`, `script` and `scenarios`.") from None
+        return cls(scenarios, {keyword: value for keyword, value in options.items() if value})
+
+
+def _names(name: str) -> list[str]:
+    return re.findall(r"[^\s,]+", given(name))
 
 
 def _scenarios() -> list[str]:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -32,11 +33,11 @@ _MOST_ERROR_LINES = 12
 def prepare() -> None:
     """Checks the inputs, fetches the base, and takes the token off the disk."""
     secret = inputs.given("token")
-    command = inputs.Command.from_inputs()
+    call = inputs.Call.from_inputs()
     inputs.chosen("comment", *_COMMENT_CHOICES)
     inputs.chosen("fail", "true", "false")
     _cache_size()
-    if token.holds("\n".join((*command.options, *command.work)), secret):
+    if token.holds(repr(call), secret):
         raise BadInput("An input other than `token` holds the token.", "Remove it: code under test must not see it.")
     if os.environ.get("GITHUB_EVENT_NAME") in ("pull_request_target", "workflow_run"):
         raise BadInput(
@@ -64,16 +65,15 @@ def run() -> None:
     if len(clean) < len(os.environ):
         # A process's first variables stay readable in /proc until it becomes another program.
         os.execve(sys.executable, sys.orig_argv, clean)
-    command = inputs.Command.from_inputs()
-    program = [str(Path(sys.executable).with_name("repro"))]
-    words = [*program, "bump", "--json", f"--base={workflow.variable('REPRO_BASE')}", *command.options, *command.work]
+    call = inputs.Call.from_inputs()
+    arguments = json.dumps([call.scenarios, {**call.options, "base": workflow.variable("REPRO_BASE")}])
     variables = {name: value for name, value in token.without_runner_files(clean).items() if not _is_ours(name)}
     with workflow.commands_stopped(), tempfile.TemporaryFile("w+", errors="replace") as answer:
         with token.nothing_left_running():
-            progress = _shown(words, variables, answer.fileno())
+            progress = _search(arguments, variables, answer.fileno())
         answer.seek(0)
         text = answer.read()
-        trim = [*program, "cache", "prune", f"--max-size={_cache_size()}"]
+        trim = [str(Path(sys.executable).with_name("repro")), "cache", "prune", f"--max-size={_cache_size()}"]
         subprocess.run(trim, env=variables, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
     try:
         bump = Bump.model_validate_json(text)
@@ -90,12 +90,15 @@ def publish(bump: Bump, result: str) -> None:
     folder = Path(tempfile.mkdtemp(prefix="repro-report-", dir=workflow.variable("RUNNER_TEMP")))
     (folder / "result.json").write_text(result, encoding="utf-8")
     (folder / "report.md").write_text(markdown(bump), encoding="utf-8")
+    if bump.patch:
+        (folder / "safe.patch").write_bytes(bump.patch.encode(errors="replace"))
     workflow.write_summary(markdown(bump, workflow.SUMMARY_LIMIT))
     workflow.set_outputs(
         status=bump.status,
         culprits=json.dumps([culprit.model_dump() for culprit in bump.culprits]),
         report=str(folder / "report.md"),
         result=str(folder / "result.json"),
+        patch=str(folder / "safe.patch") if bump.patch else "",
     )
 
 
@@ -148,20 +151,23 @@ def _cache_size() -> int:
     return min(wanted, max(1, shutil.disk_usage(workflow.variable("RUNNER_TEMP")).free))
 
 
-def _shown(words: list[str], variables: dict[str, str], answer: int) -> list[str]:
-    """Runs the command, passes its progress on to the log, and returns the end of that."""
+def _search(arguments: str, variables: dict[str, str], answer: int) -> list[str]:
+    """Runs the search, passes its progress on to the log, and returns the end of that."""
     last: list[str] = []
     with subprocess.Popen(
-        words,
+        [sys.executable, "-I", "-m", "repro.github.search"],
         cwd=inputs.directory(),
         env=variables,
-        stdin=subprocess.DEVNULL,
+        stdin=subprocess.PIPE,
         stdout=answer,
         stderr=subprocess.PIPE,
         encoding="utf-8",
         errors="replace",
     ) as process:
-        for line in process.stderr or ():
+        assert process.stdin and process.stderr
+        with suppress(BrokenPipeError), process.stdin:
+            process.stdin.write(arguments)
+        for line in process.stderr:
             print(line, end="", flush=True)
             last = [*last[1 - _MOST_ERROR_LINES :], line.rstrip()]
     return last

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+Status = Literal["passed", "found", "preexisting", "inconclusive"]
+
 
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, validate_by_name=True, serialize_by_alias=True)
@@ -34,6 +36,23 @@ class Culprit(Change):
     commit: FirstBadCommit | None = None
     note: str = ""
     """Why the search for the release or the commit stopped short."""
+    stays: bool = False
+    """Whether the advice keeps it at its old version, because no later one has passed the whole command."""
+    is_named: bool = True
+    """Whether a dependency file names it."""
+    limit_in: str | None = None
+    """The file that needs a limit on it, where the project does not require it itself."""
+
+
+class Break(_Part):
+    """The tests that one release turns red."""
+
+    package: str
+    last_good: str | None = None
+    first_bad: str | None = None
+    tests: tuple[str, ...] = ()
+    failure: str = ""
+    group: int = 1
 
 
 class Finding(_Part):
@@ -64,8 +83,13 @@ class Safe(_Part):
     held: tuple[Change, ...]
 
 
+class Row(_Part):
+    label: str
+    text: str
+
+
 class Bump(_Part):
-    status: Literal["passed", "found", "preexisting", "inconclusive"]
+    status: Status
     reason: str = ""
     """What kept the answer from being whole."""
     next_step: str = ""
@@ -81,3 +105,13 @@ class Bump(_Part):
     """Failures that the old state has too."""
     output: str = ""
     """The end of what the trial printed that `reason` speaks of."""
+    breaks: tuple[Break, ...] = ()
+    untested: tuple[str, ...] = ()
+    """The files and the packages that changed, and that no trial had in both forms."""
+    nothing_moved: bool = False
+    command: str = ""
+    """The project's evident test command, if none was given."""
+    written: tuple[str, ...] = ()
+    patch: str = ""
+    evidence: tuple[Row, ...] = ()
+    """What the run as a whole rests on, such as reused trials."""

@@ -31,11 +31,54 @@ def test_a_test_that_is_red_for_another_reason_clears_nobody(repro, bumped, test
     assert answer["status"] == "inconclusive" and "differently" in answer["reason"]
 
 
-def test_a_new_exception_beside_an_old_one_clears_nobody(repro, bumped):
+def test_a_test_of_unittest_that_was_red_already_hides_no_other(repro, bumped):
     tests = "class T(unittest.TestCase):\n def test_a(self): 1 / lib.A\n def test_b(self): self.fail('old')"
     repro.write("test_a.py", f"import lib, unittest\n{tests}")
     answer = bumped("--", "python", "-m", "unittest")
-    assert answer["status"] == "inconclusive" and "ZeroDivisionError" in answer["reason"]
+    assert culprits(answer) == FOUND and "ZeroDivisionError" in answer["findings"][0]["failure"]
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("self.skipTest('no network for the model')", "For want of a network"),
+        ("raise OSError('Temporary failure in name resolution')", "For want of a network"),
+        ("import absent", "cannot run in either state"),
+    ],
+)
+def test_a_test_that_runs_in_neither_state_clears_nobody(repro, bumped, body, reason):
+    repro.write(
+        "test_a.py", f"import unittest\nclass T(unittest.TestCase):\n def test_a(self): {body}\n def test_b(_): 1"
+    )
+    answer = bumped("--", "python", "-m", "unittest")
+    assert answer["status"] == "inconclusive" and reason in answer["reason"] and "test_a" in answer["reason"]
+    assert answer["next_step"]
+
+
+def test_a_run_in_which_every_test_skips_clears_nobody(repro, bumped):
+    repro.write("test_a.py", "import unittest\nclass T(unittest.TestCase):\n def test_a(self): self.skipTest('GPU')")
+    assert "ran no test" in bumped("--", "python", "-m", "unittest")["reason"]
+
+
+def test_tox_clears_nobody_and_is_not_run(bumped):
+    answer = bumped("--", "tox", "-e", "py")
+    assert (answer["status"], answer["trials"]) == ("inconclusive", []) and "-- pytest" in answer["next_step"]
+
+
+def test_a_change_that_no_state_installs_is_named_and_so_is_that_nothing_moved(repro, index):
+    index.series("lib", [""])
+    before, after = (f"lib==1.0 win=={version};os_name=='nt'" for version in (1, 2))
+    answer = bump(repro, before, after, "import lib")
+    assert answer["untested"] == ["win"] and answer["headline"].startswith("Nothing moved")
+
+
+@pytest.mark.slow
+def test_an_extra_that_changed_is_installed_for_the_tests_that_skip_without_it(repro, bumped):
+    for side, version in (("old", "1.0"), ("new", "1.1")):
+        repro.write(f"{side}.toml", f'[project]\nname = "a"\noptional-dependencies = {{ x = ["lib=={version}"] }}')
+    repro.write("test_a.py", "import pytest\ndef test_a(): assert pytest.importorskip('lib').A\ndef test_b(): pass")
+    answer = repro.json("bump", "--before", "old.toml", "--after", "new.toml", "--confirm", 2, "--", "pytest")
+    assert culprits(answer) == FOUND
 
 
 def test_no_part_is_safe_if_a_test_needs_what_is_held_back(repro, bumped):
@@ -61,6 +104,7 @@ def test_uv_run_uses_the_state_under_test_and_not_the_projects_own(repro, bumped
         ("pip install --dry-run --no-index lib && python check.py", "repro installs the packages itself"),
         ("{uv} pip install lib==1.1 && python check.py", "repro installs the packages itself"),
         ("{uv} venv own && {uv} pip install -p own lib==1.1 && own/bin/python check.py", "its own environment"),
+        ("{uv} venv own && own/bin/python -c pass", "its own environment"),
     ],
 )
 def test_a_command_that_installs_clears_nobody_and_spoils_no_later_run(repro, index, command, reason):

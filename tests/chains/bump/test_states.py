@@ -108,6 +108,43 @@ def test_url_and_path_requirements_are_carried_along(repro, index):
 
 
 @pytest.mark.slow
+@pytest.mark.index
+@pytest.mark.parametrize("name", ["setup.py", "setup.cfg"])
+def test_the_backend_tells_what_each_state_of_a_setup_script_requires(name, real_repro):
+    files = {
+        "setup.py": "from setuptools import setup\nsetup(name='toy', install_requires=['itsdangerous' + '<%s'])",
+        "setup.cfg": "[metadata]\nname = toy\n[options]\ninstall_requires =\n    itsdangerous<%s\n",
+    }
+    source = {"setup.py": "from setuptools import setup\nsetup()", "src/toy/__init__.py": ""}
+    history = Repository(real_repro.folder)
+    history.commit("Start", source | {name: files[name] % "2.1"})
+    history.commit("Bump", {name: files[name] % "2.1.1"})
+    check = "python", "-c", "import toy; from itsdangerous import JSONWebSignatureSerializer"
+    answer = real_repro.json("bump", "--base", "HEAD~1", "--confirm", 2, "--write", "--", *check)
+    assert (culprits(answer), answer["written"]) == ([("itsdangerous", "2.0.1", "2.1.0", 1)], [name])
+
+
+@pytest.mark.slow
+def test_a_member_of_the_workspace_that_does_not_build_is_named_and_stops_nothing(repro, index):
+    index.series("lib", ["", BROKEN])
+    repro.write("check.py", "import lib")
+    repro.write("tool/pyproject.toml", '[build-system]\nrequires = []\nbuild-backend = "absent"')
+    lock = """
+        version = 1
+        requires-python = ">=3.8"
+        manifest = { members = ["app", "tool"] }
+        package = [
+          { name = "app", version = "1", source = { virtual = "." }, dependencies = [{ name = "lib" }] },
+          { name = "tool", version = "1", source = { editable = "tool" } },
+          { name = "lib", version = "%s", source = { registry = "https://pypi.org/simple" } },
+        ]
+    """
+    states = "--before", repro.write("uv.lock.old", lock % "1.0"), "--after", repro.write("uv.lock", lock % "1.1")
+    answer = repro.json("bump", "--script", "check.py", *states, "--confirm", 2)
+    assert culprits(answer) == [("lib", "1.0", "1.1", 1)] and "tool is not installed" in answer["reason"]
+
+
+@pytest.mark.slow
 def test_ranges_are_resolved_on_each_side_and_with_overrides_the_files(repro, index):
     index.series("lib", ["", "", BROKEN, BROKEN])
     assert culprits(bump(repro, "lib<1.2", "lib<2", "import lib")) == [("lib", "1.1", "1.2", 1)]

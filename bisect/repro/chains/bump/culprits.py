@@ -1,14 +1,21 @@
 """Takes a cause on to its culprits: confirms it, then finds each one's first bad release and its commit."""
 
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from repro.chains.blame import follow_companions, leading, search_between
+from repro.chains.bump.breaks import Break, breaks_around
 from repro.chains.bump.isolating import Isolated
 from repro.chains.bump.request import BumpRequest
+from repro.chains.bump.suite import Suite
 from repro.describe.findings import described
 from repro.engine.findings import Boundary, Finding, Narrowed
 from repro.engine.minimise import prove
+from repro.envs.agreement import disagreements
+from repro.envs.lock import Lock
 from repro.errors import ReproError
+from repro.search.positions import Verdict
 from repro.search.subsets import Changes
 
 
@@ -19,9 +26,14 @@ class Blame:
     unit: Changes
     package: str
     findings: list[Finding] = field(default_factory=list)
-    release: Narrowed | None = None
+    breaks: list[Break] = field(default_factory=list)
+    """The earliest first."""
     commit: Boundary | None = None
     note: str = ""
+
+    @property
+    def release(self) -> Narrowed | None:
+        return self.breaks[0].found if self.breaks else None
 
 
 @dataclass
@@ -30,8 +42,8 @@ class Inquiry:
     blames: list[Blame]
     passed: int = 0
     failed: int = 0
-    flaky: str = ""
-    """How a repeat disagreed, if one did. Then nobody is named."""
+    refuted: tuple[Changes, Counter[Verdict]] | None = None
+    """The set that disagreed with itself, if one did, and its verdicts. Then nobody is named."""
 
     @classmethod
     def of(cls, isolated: Isolated) -> "Inquiry":
@@ -40,19 +52,12 @@ class Inquiry:
 
     @property
     def is_confirmed(self) -> bool:
-        return self.passed > 1 and self.failed > 1 and not self.flaky
+        return self.passed > 1 and self.failed > 1 and not self.refuted
 
     def confirm(self, passes: int | None = 2) -> None:
         suite = self.isolated.suite
         proof = prove(self.isolated.cause, suite.build, suite.context(self.isolated.hunt), passes)
-        self.passed, self.failed = proof.passed, proof.failed
-        if proof.refuted:
-            changes, tally = proof.refuted
-            verb, verdict = (
-                ("failed", tally["bad"]) if changes == self.isolated.cause.applied else ("passed", tally["good"])
-            )
-            names = ", ".join(sorted(changes)) or "nothing"
-            self.flaky = f"The failure is flaky: with {names} moved, it {verb} {verdict} of {tally.total()} runs."
+        self.passed, self.failed, self.refuted = proof.passed, proof.failed, proof.refuted
 
     def find_releases(self) -> None:
         for blame in self.blames:
@@ -80,11 +85,40 @@ class Inquiry:
         suite, applied = self.isolated.suite, self.isolated.cause.applied
         passing, failing = suite.build(applied - blame.unit)[1].lock, suite.build(applied)[1]
         held = [other.package for other in self.blames if other is not blame]
-        if not (found := search_between(blame.package, passing, failing, held, suite.context(self.isolated.hunt))):
+        context = suite.context(replace(self.isolated.hunt, stops_count=True))
+        if not (found := search_between(blame.package, passing, failing, held, context)):
             return
         blame.findings = follow_companions(found)
         last = blame.findings[-1]
         if last.subject not in applied or last.status not in ("found", "range"):
             blame.note = described(last).headline
             return
-        blame.package, blame.release = last.subject, last if isinstance(last, Narrowed) else None
+        blame.package = last.subject
+        if isinstance(last, Narrowed):
+            breaks_around(last, suite, blame.breaks)
+
+
+def let_in(inquiries: Sequence[Inquiry], suites: Sequence[Suite], safe: Changes) -> frozenset[str]:
+    """The held culprits whose last good releases pass every scenario, all at once and beside the safe set."""
+    good = {
+        blame.package: blame.release.good.setup.lock
+        for inquiry in inquiries
+        for blame in inquiry.blames
+        if blame.package not in safe and isinstance(blame.release, Boundary)
+    }
+    for suite in suites:
+        lock = _advised(suite.lock(safe), good)
+        if lock.key != suite.lock(safe).key and not suite.passes(lock, "what the advice lets in"):
+            return frozenset()
+    return frozenset(good)
+
+
+def _advised(safe: Lock, good: dict[str, Lock]) -> Lock:
+    """With each culprit as it is in its last good trial, and whatever must move with it as it is there too."""
+    lock = safe
+    for name, passing in good.items():
+        moving = {name} if safe.get(name) else set()
+        while pins := [pin for each in moving if (pin := passing.get(each)) and pin != lock.get(each)]:
+            lock = lock.with_pins(*pins)
+            moving = {each for pair in disagreements(lock) - disagreements(safe) for each in pair}
+    return lock

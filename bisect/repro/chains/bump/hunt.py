@@ -1,87 +1,155 @@
 """Tells the failures that a bump brought from those that the old state has too."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
-from repro.runners.outcome import Outcome
+from repro.engine.context import Context
 from repro.verdict.failure import Failure
 from repro.verdict.hunt import Hunt, Judgement, Reading
-from repro.verdict.tracebacks import Raised, exceptions_in, plain_text
 
-_NOT_STARTED = ("exit status 126", "exit status 127")
-_PYTEST_RAN_NOTHING = ("exit status 2", "exit status 3", "exit status 4", "exit status 5")
+_LOST = "lost"
+_PYTEST_FOUND_NOTHING = "exit status 5"
 
 
 @dataclass(frozen=True)
 class BumpHunt(Hunt):
-    """A trial in which only those tests fail that were red already is good."""
+    """A test that passed in the old state is bad once it does not, whatever stops it. One that was red is ignored."""
 
     red: frozenset[str] = frozenset()
     """The tests, and the files of tests, that fail in the old state."""
     green: frozenset[str] = frozenset()
+    stops_count: bool = False
+    """Whether a run that stops before the tests turns them all red. That holds where only one package moves."""
 
     @classmethod
     def after(cls, old: Reading) -> "BumpHunt":
         red = frozenset(failure.test for failure in old.failures if failure.test)
         return cls(reference=old.outputs, red=red, green=old.tests_passed - red)
 
+    @classmethod
+    def of(cls, context: Context) -> "BumpHunt":
+        """As a search hands it back, with what it has learned."""
+        assert isinstance(context.oracle, cls)
+        return context.oracle
+
     @property
     def tests(self) -> tuple[str, ...]:
-        """A test that the old state skips may be missing from a trial, which pytest would call an error."""
+        """All run where a hunted test may be missing from a trial, which pytest would call an error."""
         tests = super().tests
-        return tests if self.green.issuperset(tests) else ()
+        return tests if self.green.issuperset(tests) and not any(map(is_lost, self.failures)) else ()
+
+    @property
+    def hunted(self) -> frozenset[str]:
+        return frozenset(failure.test for failure in self.failures if failure.test)
 
     def new_in(self, reading: Reading) -> tuple[Failure, ...]:
-        return tuple(failure for failure in self.failures_in(reading) if not self._was_red(failure.test))
+        """Its failures that the old state lacks, and the tests that passed there and did not run here."""
+        failures = [
+            each for each in self.failures_in(reading) if not (self.green and each.type == _PYTEST_FOUND_NOTHING)
+        ]
+        new = tuple(
+            failure for failure in failures if not (failure.test and self.red.intersection(_around(failure.test)))
+        )
+        is_whole = not reading.skip and all(failure.test for failure in failures)
+        return (*new, *self._lost(reading, failures)) if is_whole else new
+
+    def shown_in(self, reading: Reading) -> tuple[Failure, ...]:
+        """The hunted failures as this trial has them. One failure of a file, or of the run, may stand for many."""
+        new = self.new_in(reading)
+        if not self.hunted:
+            return tuple(failure for failure in new if self._is_hunted(failure))
+        reached = {part for test in self.hunted for part in _around(test)}
+        stops = self.stops_count and not all(map(reading.passed, self.hunted))
+        return tuple(
+            failure
+            for failure in new
+            if (
+                failure.test in reached or _whole(failure.test) in reached
+                if failure.test
+                else stops and failure.is_before_tests
+            )
+        )
 
     def judge(self, reading: Reading) -> Judgement:
-        if reading.skip:
-            return super().judge(reading)
         new = self.new_in(reading)
-        lacking = {failure.test for failure in self.failures if failure.test} - self.green - reading.tests_passed
-        hunted = {failure.test for failure in self.failures}
-        if lacking and not any(failure.test is None or failure.test in hunted for failure in new):
-            reading = replace(reading, tests_passed=reading.tests_passed | lacking)
-        return super().judge(replace(reading, failures=new, needs_network=reading.needs_network and bool(new)))
+        is_offline = bool(new) and all(failure in reading.wanting_network for failure in new)
+        if reading.skip or is_offline or not self.failures:
+            return super().judge(replace(reading, failures=new, needs_network=is_offline))
+        if shown := self.shown_in(reading):
+            return Judgement("bad", shown[0].summary, shown[0])
+        if self.hunted:
+            return self._by_tests(reading, new)
+        # Where pytest itself stopped, the question is whether it runs. Its tests are judged with the whole command.
+        has_started = self.failures[0].is_before_tests and self.green and all(failure.test for failure in new)
+        return super().judge(replace(reading, failures=() if has_started else new, needs_network=False))
 
     def learning(self, reading: Reading) -> Hunt:
-        return super().learning(replace(reading, failures=self.new_in(reading)))
+        return self if self.hunted else super().learning(replace(reading, failures=self.new_in(reading)))
 
-    def _was_red(self, test: str | None) -> bool:
-        return test is not None and (test in self.red or test.partition("::")[0] in self.red)
+    def resembles(self, reading: Reading) -> bool:
+        return not self.hunted and super().resembles(reading)
+
+    def _is_hunted(self, failure: Failure) -> bool:
+        is_stop = failure.is_before_tests and self.green and any(known.is_before_tests for known in self.failures)
+        return bool(is_stop and self.stops_count) or super()._is_hunted(failure)
+
+    def _by_tests(self, reading: Reading, new: tuple[Failure, ...]) -> Judgement:
+        stop = next((failure for failure in new if failure.test is None), None)
+        # A test that the old state does not run is good wherever it does not fail.
+        if all(reading.passed(test) or (test not in self.green and not stop) for test in self.hunted):
+            return Judgement("good", "passed")
+        return Judgement("skip", stop.summary if stop else "the hunted tests did not run", stop)
+
+    def _lost(self, reading: Reading, failures: Collection[Failure]) -> Iterator[Failure]:
+        watched = self.green & self.hunted if self.hunted else self.green
+        failed = {part for failure in failures if failure.test for part in (failure.test, _whole(failure.test))}
+        not_run = {each.test: each for each in reading.tests_not_run}
+        # A release of pytest may spell a parameter otherwise, so the cases of a function are counted.
+        ran = (*reading.tests_passed, *(failure.test for failure in failures if failure.test), *not_run)
+        fewer = (
+            Counter(map(_function, self.green | self.red)) - Counter(map(_function, set(ran))) if not self.tests else ()
+        )
+        for test in sorted(test for test in watched if "::" in test and not reading.passed(test)):
+            said = next((not_run[part] for part in _around(test) if part in not_run), None)
+            if failed.isdisjoint(_around(test)) and (said or "[" not in test or _function(test) in fewer):
+                why = said.why if said else "not collected"
+                yield Failure("test", f"now {why}", said.reason if said else "", test=test, detail=_LOST)
+
+
+def is_lost(failure: Failure) -> bool:
+    return failure.detail == _LOST
+
+
+def covered_by(failure: Failure, tests: Collection[str]) -> frozenset[str]:
+    """Those of the tests that this failure turns red."""
+    names = {failure.test, _whole(failure.test)} if failure.test else None
+    return frozenset(test for test in tests if names is None or names.intersection(_around(test)))
 
 
 def changed_while_red(old: Reading, new: Reading) -> list[tuple[Failure, Failure]]:
-    """Tests that fail in both states with different exceptions. The old one may hide a failure that the bump brings."""
+    """Tests that fail in both states, but elsewhere or with another exception. The old failure may hide a new one."""
     before = {failure.test: failure for failure in reversed(old.failures) if failure.test}
-    pairs = (
-        (before.get(test) or before.get(test.partition("::")[0]), each) for each in new.failures if (test := each.test)
-    )
-    known = {(failure.test, failure.type) for failure in old.failures}
-    return [(was, now) for was, now in pairs if was and (now.test, now.type) not in known]
+    pairs = ((next(filter(None, map(before.get, _around(now.test))), None), now) for now in new.failures if now.test)
+    return [(was, now) for was, now in pairs if was and not _is_alike(was, now)]
 
 
-def exceptions_only_in(new: Outcome, old: Outcome) -> list[str]:
-    """For a test runner that is not read test by test, and whose one failure may stand for several."""
-
-    def printed(outcome: Outcome) -> dict[str, Raised]:
-        logs = (plain_text(text) for rank in outcome.ranks for text in (rank.stdout, rank.stderr))
-        return {raised.type: raised for log in logs for raised in exceptions_in(log) if raised.frames}
-
-    before = printed(old)
-    return [f"{kind}: {raised.message[:200]}" for kind, raised in printed(new).items() if kind not in before]
+def _is_alike(was: Failure, now: Failure) -> bool:
+    return (was.test, was.type) == (now.test, now.type) and was.is_at_the_place_of(now)
 
 
-def never_started(reading: Reading, command: Sequence[str]) -> bool:
-    """Whether the failures show only that the work could not be done at all. That clears nobody."""
-    if any("::" in test for test in reading.tests_passed):
-        return False
-    statuses = (*_NOT_STARTED, *(_PYTEST_RAN_NOTHING if any("pytest" in word for word in command) else ()))
-    return reading.needs_network or all(
-        failure.type in statuses or _is_of_setting_up(failure) for failure in reading.failures
-    )
+def _around(test: str) -> list[str]:
+    """Its own id, then those of its whole test, its class, its file and its folders."""
+    parts = _function(test).split("::")
+    folders = parts[0].split("/")
+    classes = ("::".join(parts[:count]) for count in range(len(parts) - 1, 0, -1))
+    return [test, _whole(test), *classes, *("/".join(folders[:count]) for count in range(len(folders) - 1, 0, -1))]
 
 
-def _is_of_setting_up(failure: Failure) -> bool:
-    is_of_collecting = failure.test is not None and "::" not in failure.test
-    return is_of_collecting or failure.kind in ("hang", "memory") or "No module named" in failure.message
+def _whole(test: str) -> str:
+    """Without the part that names a subtest."""
+    return test.partition(" (")[0] if test.endswith(")") else test
+
+
+def _function(test: str) -> str:
+    return _whole(test).partition("[")[0]

@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from repro.chains.bump.hunt import BumpHunt
 from repro.chains.bump.suite import Suite
 from repro.engine.minimise import minimise
 from repro.engine.trials import OutOfTime, Trial
 from repro.envs.agreement import needs_between
 from repro.search.subsets import Cause, Changes, Needs
-from repro.verdict.hunt import Hunt
 
 
 @dataclass(frozen=True)
 class Isolated:
     suite: Suite
     cause: Cause
-    hunt: Hunt
+    hunt: BumpHunt
     """Only the failures that this cause brings."""
     trial: Trial
     hidden: bool
@@ -31,8 +31,10 @@ class Isolation:
     causes: list[Isolated] = field(default_factory=list)
     suspects: Changes = frozenset()
     safe: Changes | None = None
-    obstacle: str = ""
-    """Why no part of the bump could be verified."""
+    untestable: str = ""
+    """Why the rest of the bump could not be tested."""
+    needing: str = ""
+    """A test that needs what is held back."""
 
     def run(self) -> None:
         self.suspects = rest = self.everything
@@ -44,11 +46,11 @@ class Isolation:
             suite, trial = failing
             judgement = suite.baseline.judge(trial.reading)
             if judgement.verdict == "skip":
-                self.obstacle = f"The rest of the bump could not be tested: {judgement.reason}"
+                self.untestable = judgement.reason
                 return
             rest = self._hold_back(suite, rest, trial, needs)
         if lost := self._lost_without(rest):
-            self.obstacle = f"No part is safe to merge: {lost[0]} needs a change that is held back."
+            self.needing = lost[0]
         else:
             self.safe = rest
 
@@ -69,22 +71,21 @@ class Isolation:
         return None
 
     def _hold_back(self, suite: Suite, failing: Changes, trial: Trial, needs: Needs) -> Changes:
-        hunt = suite.baseline.narrowed_to(suite.baseline.new_in(trial.reading))
+        hunt = replace(suite.baseline, failures=suite.baseline.new_in(trial.reading))
         subset = minimise(failing, suite.build, suite.context(hunt), needs, every=True)
-        hunt, self.suspects = subset.context.oracle, subset.suspects
+        hunt, self.suspects = BumpHunt.of(subset.context), subset.suspects
         found = (self._isolated(suite, each, hunt, subset.trials.get(each.applied, trial)) for each in subset.causes)
         self.causes += filter(None, found)
         if subset.rest is None:
             raise OutOfTime
         return subset.rest
 
-    def _isolated(self, suite: Suite, cause: Cause, hunt: Hunt, trial: Trial) -> Isolated | None:
+    def _isolated(self, suite: Suite, cause: Cause, hunt: BumpHunt, trial: Trial) -> Isolated | None:
         """None for what only the holding back has broken: its tests pass with the whole bump."""
         whole = suite.run(self.everything).reading
         in_whole = suite.baseline.new_in(whole)
-        shown = [each for each in hunt.failures_in(trial.reading) if any(map(each.same_as, hunt.failures))]
-        own = [failure for failure in shown if failure.test not in whole.tests_passed]
+        own = [failure for failure in hunt.shown_in(trial.reading) if not whole.passed(failure.test or "")]
         if not own or not in_whole:
             return None
-        hidden = not any(failure.same_as(other) for failure in own for other in in_whole)
-        return Isolated(suite, cause, replace(hunt, failures=tuple(own)), trial, hidden)
+        hidden = not any(failure.resembles(other) for failure in own for other in in_whole)
+        return Isolated(suite, cause, replace(hunt, failures=tuple(own)) if hunt.hunted else hunt, trial, hidden)

@@ -23,3 +23,12 @@ class BumpRequest:
     """By package. The one under "" is for a culprit that has none."""
     write: bool = False
     """Whether the part of the bump that was seen to pass goes into the project's files."""
+    patch: bool = False
+    """Whether the answer shows those edits."""
+    evident: tuple[str, ...] = ()
+    """The project's own test command, where it stands in for one that was not given."""
+
+    @property
+    def root(self) -> Path:
+        """Where a patch's paths start."""
+        return self.sides.base.checkout.root if self.sides.base else self.directory

@@ -21,6 +21,10 @@ def changed_packages(before: Side, after: Side) -> frozenset[str]:
     return differing(*([entry for each in side.documents for entry in _entries(each)] for side in (before, after)))
 
 
+def packages_in(documents: Iterable[Document]) -> frozenset[str]:
+    return frozenset(_by_name(entry for each in documents for entry in _entries(each)))
+
+
 def differing(before: Iterable[Entry], after: Iterable[Entry]) -> frozenset[str]:
     old, new = _by_name(before), _by_name(after)
     return frozenset(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))

@@ -87,7 +87,9 @@ def understood(command: Sequence[str], directory: Path, selection: Selection) ->
 def own_environment_of(command: Sequence[str]) -> str | None:
     """The tool in the command that would install an environment of its own, in place of the state under test."""
     text = " ".join(command)
-    found = re.search(r"(?:^|-\w*c |-m |[;&|\n] *|/)(tox|nox|hatch(?= (?:run|test))|uvx|pipx(?= run)|pixi)(?!\S)", text)
+    found = re.search(
+        r"(?:^|-\w*c |-m |[;&|\n] *)(?:\S*/)?(tox|nox|hatch(?= (?:run|test))|uvx|pipx(?= run)|pixi)(?!\S)", text
+    )
     in_place = re.search(r"--current-env|--no-venv|(?:--force-venv-backend|-fb)[ =]none", text)
     return found[1] if found and not in_place else None
 

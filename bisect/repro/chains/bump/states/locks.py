@@ -22,7 +22,7 @@ from repro.envs.gpus import Device
 from repro.envs.lock import Lock, Target
 from repro.envs.lockfiles import inventory
 from repro.envs.lockfiles.folders import ANY_TARGET
-from repro.envs.lockfiles.formats import Side, read_side
+from repro.envs.lockfiles.formats import Side, format_of, read_side, usual_name
 from repro.envs.lockfiles.selection import EVERY, Selection, normalised
 from repro.envs.lockfiles.state import Local, State
 from repro.errors import BadInput, Untestable, nearest_choice
@@ -30,6 +30,7 @@ from repro.scenario.model import Scenario, requirement_name
 from repro.scenario.overrides import with_requirements
 
 T = TypeVar("T")
+_FOR_LIMITS = ("constraints", "requirements", "setup")
 
 
 @dataclass(frozen=True)
@@ -91,17 +92,16 @@ class Locker:
         selection = self.request.selection
         options = [] if selection.groups else [("more_groups", name) for name in new.state.groups]
         options += [] if selection.extras else [("more_extras", name) for name in new.extras]
-        lacking = set(names) - self._names(selection, new)
+        lacking = set(names) - self.names(selection, new)
         if not lacking:
             return self
-        offers = {option: self._names(_adding(selection, *option), new) for option in sorted(options)}
+        offers = {option: self.names(_adding(selection, *option), new) for option in sorted(options)}
         for option in sorted(offers, key=lambda option: len(offers[option])):
-            if lacking & offers[option] and self._names(wider := _adding(selection, *option), new):
-                progress.note(f"Also installing the {option[0][5:-1]} {option[1]}, which the tests need.")
+            if lacking & offers[option] and self.names(wider := _adding(selection, *option), new):
                 selection, lacking = wider, lacking - offers[option]
         return replace(self, request=replace(self.request, selection=selection))
 
-    def _names(self, selection: Selection, new: Setting) -> set[str]:
+    def names(self, selection: Selection, new: Setting) -> set[str]:
         """The packages that the new files name with this selection. None if its parts conflict."""
         with suppress(BadInput, Untestable):
             state = read_side(self.request.sides.after, self.target, selection)
@@ -134,6 +134,44 @@ class Locks:
         """Why the project itself is in neither lock. Its source may do without, but a failure then clears nobody."""
         return dict(self.new.unbuilt if self.new else ()).get(".", "")
 
+    @property
+    def added_tools(self) -> list[str]:
+        """The test runners that the command calls, and that neither the files nor the user asked for."""
+        known = self.locker.names(self.locker.request.selection, self.new) if self.new else set()
+        known |= set(map(requirement_name, self.scenario.packages))
+        needed = (
+            {name for pin in self.after.pins if pin.name in known for name in pin.needs}
+            if isinstance(self.after, Lock)
+            else set()
+        )
+        command = self.scenario.command or ()
+        tools = tools_for(command, self.locker.request.directory) if runners_in(command) - known - needed else []
+        return sorted(set(map(requirement_name, tools)) - known)
+
+    def can_bring(self, names: Collection[str]) -> bool:
+        """Whether a group or an extra that is not installed has one of these packages."""
+        return bool(names and self.new and self.locker.bringing(names, self.new) != self.locker)
+
+    def names(self, package: str) -> bool:
+        """Whether the new state's files do."""
+        built = normalised(name for name, _ in _entries(self.new)) if self.new else frozenset()
+        return package in built | inventory.packages_in(self.locker.request.sides.after.documents)
+
+    def place_to_limit(self, package: str) -> str | None:
+        """The file that has to hold a package back, if the project does not require it itself."""
+        request = self.locker.request
+        documents = request.sides.after.documents
+        kind = format_of(documents[0])
+        if kind in ("uv", "poetry", "pdm"):
+            declared = inventory.packages_in(filter(None, [documents[0].beside("pyproject.toml")]))
+            return None if package in declared else f"{kind}.lock"
+        if self.names(package):
+            return None
+        best = min(
+            documents, key=lambda each: _FOR_LIMITS.index(format_of(each)) if format_of(each) in _FOR_LIMITS else 9
+        )
+        return usual_name(best) or os.path.relpath(best.path, request.directory)
+
 
 def locks_of(scenario: Scenario, request: BumpRequest, trials: Trials, wanted: Collection[str] = ()) -> Locks:
     """`wanted` are packages that the tests were seen to lack. A group or an extra that has one is installed too."""
@@ -149,10 +187,10 @@ def locks_of(scenario: Scenario, request: BumpRequest, trials: Trials, wanted: C
         runners = runners_in(scenario.command or ()) - set(map(requirement_name, scenario.packages))
         if (wider := locker.bringing({*wanted, *runners}, new)) != locker:
             locker, new = wider, wider.setting(request.sides.after)
+            more = (*wider.request.selection.more_groups, *wider.request.selection.more_extras)
+            progress.note(f"The tests need more than the default groups and extras. Installing {', '.join(more)} too.")
     except Untestable as obstacle:
         return Locks(scenario, locker, obstacle.cause, obstacle.cause)
-    for path, cause in new.unbuilt:
-        progress.note(f"{'The project' if path == '.' else path} is not installed, so trials have its source: {cause}")
     old = _tried(lambda: locker.setting(request.sides.before))
     before, after = trials.together(
         [
