@@ -12,7 +12,7 @@ from repro.runners.outcome import Outcome
 from repro.verdict.failure import Failure
 from repro.verdict.hunt import Reading
 from repro.verdict.tracebacks import Raised, exceptions_in, plain_text
-from repro.verdict.trouble import _NO_ROUTE
+from repro.verdict.trouble import says_no_route
 
 _NOT_STARTED = ("exit status 126", "exit status 127")
 _PYTEST_RAN_NOTHING = ("exit status 2", "exit status 3", "exit status 4", "exit status 5")
@@ -24,10 +24,6 @@ _NO_NETWORK = re.compile(
     rf"|{_NETWORK}.{{0,30}}(?:unavailable|unreachable|not available|not reachable|is down)",
     re.I,
 )
-
-
-def says_no_route(text: str) -> bool:
-    return _NO_ROUTE.search(text) is not None
 
 
 def has_tests(trial: Trial) -> bool:
