@@ -31,6 +31,12 @@ def slow(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def gpu(session: nox.Session) -> None:
+    """The GPU paths on this machine's real card. It installs several builds of torch."""
+    session.run(*PYTHON, "pytest", "-m", "gpu", *session.posargs)
+
+
+@nox.session(python=False, default=False)
 def faults(session: nox.Session) -> None:
     """1,000 seeded faults over every command. `-- 200-399 FILE` makes those seeds, and keeps a record in FILE."""
     seeds, record = [*session.posargs, "", ""][:2]

@@ -99,6 +99,8 @@ def test_every_journal_opens_whole_and_gives_both_reports(repro, fill):
 def test_a_finished_journal_gives_the_json_that_its_run_printed(repro, fill, name):
     path = store.restore_journal(repro, STORED / f"finished/{name}.jsonl", fill)
     today, released = plain(as_object(StoredJournal(path).result())), released_answer(name, fill)
+    if released["failure"] and released["failure"]["where"]:  # The user's own line now follows the library's.
+        assert today["failure"]["where"].startswith(released["failure"].pop("where"))
     assert [key for key, value in released.items() if not holds(today[key], value)] == []
 
 
