@@ -4,13 +4,11 @@ import signal
 import sys
 import threading
 
-from repro.envs.lock import Target
 from repro.errors import MachineTrouble
 from repro.runners.docker.place import DockerPlace
 from repro.runners.job import Job
 from repro.runners.outcome import Machine, Outcome, Rank
 from repro.runners.pool import AgentRunner
-from repro.scenario.model import Scenario
 
 
 class DockerRunner(AgentRunner):
@@ -18,9 +16,6 @@ class DockerRunner(AgentRunner):
 
     def __init__(self) -> None:
         super().__init__(DockerPlace())
-
-    def target(self, python: str, scenario: Scenario) -> Target:
-        return self.place.bases.for_scenario(python, scenario).target
 
     def close(self) -> None:
         try:

@@ -9,8 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from repro.envs.layers import layer_of
+from repro.envs.lock import Pin
+from repro.runners.docker.bases import Bases
+from repro.runners.docker.builds import builder, tools
 from tests.command_line import OWN_PYTHON
-from tests.docker_base import containers_of, daemon
+from tests.docker_base import base_image, containers_of, daemon
 from tests.loopback_index import wheel_files, zipped
 from tests.repositories import Repository
 from tests.runners.docker.builds.sources import publish, source
@@ -150,6 +154,31 @@ def test_an_index_that_fails_a_build_is_trouble_and_is_named_by_its_real_address
     index.meddle = lambda asked: "hammer" in asked.path and not asked.answer(503, "text/plain", b"")
     ran = run_with("widget")
     assert ran.status == 3 and f"{index.url}/hammer" in ran.err, ran
+
+
+def test_the_compiler_is_added_only_once_a_build_calls_for_it_even_if_the_build_would_go_on(
+    index, contained, in_process, monkeypatch
+):
+    asked = []
+    monkeypatch.setattr(tools, "tag_of", lambda base: "repro-builder:absent")
+    monkeypatch.setattr(tools, "builder_image", lambda daemon, base: asked.append(base.name))
+    publish(index, "plain", source("plain"))
+    publish(index, "optional", source("optional", "os.system('gcc --version')"))
+    target = Bases(daemon()).for_python(OWN_PYTHON).target
+    try:
+        assert (layer_of(Pin("plain", "1.0"), target) / "plain.py").exists() and asked == []
+        assert (layer_of(Pin("optional", "1.0"), target) / "optional.py").exists() and asked == [base_image()]
+    finally:
+        builder.rest()
+    assert containers_of(os.getpid()) == []
+
+
+def test_a_mirror_that_lacks_the_tools_is_trouble_and_its_login_is_not_shown(index, run_with):
+    publish(index, "widget", source("widget"))
+    mirror = f"{index.root}/debian".replace("//", "//me:hunter22@")
+    ran = run_with("widget", env={"REPRO_DEBIAN_MIRROR": mirror, "REPRO_BUILD_PACKAGES": "libwidget-dev"})
+    assert ran.status == 3 and "could not be added" in ran.err and "hunter22" not in ran.err, ran
+    assert any(path.startswith("/debian/dists/bookworm") for path in index.requests)
 
 
 @pytest.mark.parametrize("ending", ["interrupt", "kill", "lost container"])

@@ -137,6 +137,8 @@ class Crossing:
 
     def _new_files(self, folder: Path, inside: str) -> Iterator[Entry]:
         for name, path in _source_tree(folder, inside):
+            if path.name.startswith(("tmp_", ".tmp")) or path.suffix in (".keep", ".lock"):
+                continue  # A fetch is under way, and these go when it ends.
             facts = path.lstat()
             if (mark := (name, facts.st_size, facts.st_mtime_ns)) not in self._workshop.kept:
                 self._workshop.kept.add(mark)
