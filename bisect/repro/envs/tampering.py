@@ -51,7 +51,7 @@ def install_unspoiled(draft: Path, install: Callable[..., object]) -> None:
     """
     try:
         install()
-        if not checks.holds_spoiled_files(draft):
+        if checks.accept_install(draft):
             return
     except UvFailed as failure:
         if not _NOT_UNPACKED_WHOLE.search(failure.output):
@@ -59,6 +59,6 @@ def install_unspoiled(draft: Path, install: Callable[..., object]) -> None:
         for record in draft.glob("*.dist-info"):  # uv would read them, to undo the half that it installed.
             cache.discard(record)
     install("--reinstall", "--no-cache")
-    if not checks.holds_spoiled_files(draft):  # Otherwise the wheel itself disagrees with its RECORD.
+    if checks.accept_install(draft):  # Otherwise the wheel itself disagrees with its RECORD.
         names = " ".join(sorted(record.name.partition("-")[0] for record in draft.glob("*.dist-info")))
         progress.note(f"uv's cache has a changed file, and was not used. To mend it: uv cache clean {names}")

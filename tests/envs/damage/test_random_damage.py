@@ -1,13 +1,18 @@
 """A search from releases down to a commit gives the same answer, whatever has happened to the cache's files."""
 
+import base64
+import hashlib
+import io
 import os
 import random
 import shutil
+import zipfile
 from collections import defaultdict
 
 import pytest
 
 from tests.command_line import OWN_PYTHON
+from tests.loopback_index import zipped
 from tests.repositories import Repository, project, pyproject
 
 CODE = "src/demo/__init__.py"
@@ -63,10 +68,23 @@ def damage(cache, rng):
     return done
 
 
+def with_hashes(wheel):
+    """As real wheels have them in their RECORD. The index's own have none, and both kinds are tried."""
+    with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    record = next(name for name in files if name.endswith("/RECORD"))
+    del files[record]
+    spelled = {name: base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode() for name, data in files.items()}
+    lines = [f"{name},sha256={spelled[name].rstrip('=')},{len(data)}\n" for name, data in files.items()]
+    return zipped(files | {record: "".join(lines) + f"{record},,\n"})
+
+
 @pytest.fixture
 def history(tmp_path, index, repro):
     """The repository, and its guilty commit."""
     index.add("gear", "1.0", "BASE = 40", scripts={"gear": "gear:main"})
+    (gear,) = index.uploads["gear"]
+    gear.data = with_hashes(gear.data)
     for version, code, date in (("1.0", GOOD, "2024-01-01"), ("1.1", BAD, "2024-01-02")):
         index.add("demo", version, code, requires=["gear"], date=date)
     repro.write("check.py", "import demo\nassert demo.answer() == 42\n")
@@ -110,5 +128,6 @@ def test_an_edit_that_reached_uvs_cache_is_not_installed_again(repro, history, n
     harm(linked, None)
     ran = repro(*arguments)
     assert ran.status == 0 and "uv cache clean gear" in ran.err, ran
-    repro("cache", "prune")
+    next(repro.cache.glob("layers/demo-*/demo/__init__.py")).write_text("raise ValueError")
+    shutil.rmtree(repro.cache)
     assert repro(*arguments).status == 0

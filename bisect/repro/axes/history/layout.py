@@ -21,7 +21,6 @@ from repro.axes.history.recipes.recipe import NeedsBuild, Recipe
 from repro.axes.history.store import link_files
 from repro.axes.history.tree import Tree
 from repro.envs import cache
-from repro.envs.interpreters import Interpreter
 from repro.envs.lock import Pin, Target
 from repro.errors import Untestable
 
@@ -56,10 +55,10 @@ class Scope:
 class Layouts:
     """Lays out one package's commits. Commits whose packages are the same get the same layer."""
 
-    def __init__(self, mirror: Mirror, name: str, target: Target | Interpreter) -> None:
+    def __init__(self, mirror: Mirror, name: str, target: Target) -> None:
         self.mirror = mirror
         self.name: str = canonicalize_name(name)
-        self.target = target if isinstance(target, Target) else target.target
+        self.target = target
         self._failures: dict[str, str] = {}
 
     def pin(self, commit: Commit) -> Pin:

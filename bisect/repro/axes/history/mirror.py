@@ -15,8 +15,7 @@ from repro.axes.history.addresses import clone_url, is_url, without_credentials
 from repro.envs import cache
 from repro.errors import BadInput, MachineTrouble, ReproError
 from repro.git.calls import Git, GitFailed
-from repro.git.clones import Clone as Clone
-from repro.git.clones import start
+from repro.git.clones import Clone, start
 
 _REFUSED = re.compile(
     r"not found|does not appear to be a git repo|Authentication failed|could not read Username|Permission denied"

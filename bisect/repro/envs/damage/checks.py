@@ -4,6 +4,7 @@ The caller holds the folder's guard, and removes a folder that has lost somethin
 """
 
 import os
+import shutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -79,13 +80,18 @@ def finish(folder: Path) -> None:
     _checked.pop(folder, None)
 
 
-def holds_spoiled_files(draft: Path) -> bool:
-    """Whether a layer that was just installed has a damaged file, which then came from uv's cache."""
+def accept_install(draft: Path) -> bool:
+    """False if a layer that was just installed has a damaged file, which then came from uv's cache."""
     for record in draft.glob("*.dist-info"):
         spoiled = notes.read(_spoiled_path(draft, record.name)) or []
         if any(hash_of(f"{draft}/{path}") == bad for path, bad in spoiled):
-            return True
-    return bool(records.agreement(draft, newest_only=True).contradicted)
+            return False
+    agreement = records.agreement(draft, newest_only=True)
+    # Nothing could show later that such a file was edited in uv's cache, so the layer keeps no link to it there.
+    for path in (draft / name for name in agreement.unclaimed):
+        if path.lstat().st_nlink > 1:
+            os.replace(shutil.copy2(path, draft / ".copy", follow_symlinks=False), path)
+    return not agreement.contradicted
 
 
 def _check_unsealed(folder: Path, vouch: Vouch | None) -> Difference:
@@ -102,7 +108,7 @@ def _check_unsealed(folder: Path, vouch: Vouch | None) -> Difference:
 
 
 def _note_spoiled(folder: Path, paths: Iterable[str], contents: Iterable[str]) -> None:
-    """A file that was edited in place is edited in uv's cache too, and not every wheel has hashes that show it."""
+    """A file that was edited in place is edited in uv's cache too, where an install does not read every file."""
     if not _is_layer(folder):
         return
     files = [path for path in paths if os.path.isfile(folder / path) and os.lstat(folder / path).st_nlink > 1]

@@ -21,8 +21,9 @@ _BY_THE_INSTALLER = ("/INSTALLER", "/REQUESTED", "/direct_url.json", "/uv_cache.
 @dataclass(frozen=True)
 class Agreement:
     contradicted: tuple[str, ...]
+    unclaimed: tuple[str, ...] = ()
+    """Files for which no RECORD has a hash."""
     is_proven: bool = False
-    """Every file has a hash in a RECORD, and none is seen to differ from it."""
 
 
 class _Claim(NamedTuple):
@@ -49,7 +50,7 @@ def agreement(layer: Path, *, newest_only: bool = False) -> Agreement:
         held.update(_holding(layer, looks, claims, _NEWEST if newest_only else len(claims)))
     unclaimed = [path for path in looks if path not in claimed and not path.endswith(".dist-info/RECORD")]
     wrong = (*sorted(claimed - held), *(path for path in unclaimed if looks[path].modified > installed))
-    return Agreement(wrong, bool(claimed) and not wrong and not unclaimed)
+    return Agreement(wrong, tuple(unclaimed), bool(claimed) and not wrong and not unclaimed)
 
 
 def hashes_in(layer: Path) -> dict[str, str]:

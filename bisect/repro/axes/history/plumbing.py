@@ -1,3 +1,0 @@
-"""The former name of `repro.git.calls`."""
-
-from repro.git.calls import GitFailed as GitFailed
