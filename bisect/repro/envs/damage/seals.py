@@ -65,7 +65,7 @@ class Seal:
 
     def new_bytecode(self, folder: Path) -> dict[str, str]:
         """The looks of the bytecode that has been written since."""
-        found = {}
+        found: dict[str, str] = {}
         for inside in {path[: path.rfind("/") + 1] for path in self.looks if path.endswith(".py")}:
             if listed := looks_at(folder, f"{inside}__pycache__/"):
                 found |= listed | {f"{inside}__pycache__": FOLDER}
