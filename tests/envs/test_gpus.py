@@ -54,7 +54,7 @@ def test_a_script_gets_the_gpus_and_a_cuda_build_and_the_answer_says_so(repro, t
     assert ran.status == 0 and f"2 x NVIDIA A100, driver {NEW}" in ran.out and "CUDA 12.1" in ran.out, ran
 
 
-@pytest.mark.parametrize(("asked", "visible", "build"), [("none", "", None), ("1", "GPU-0a", (12, 1))])
+@pytest.mark.parametrize(("asked", "visible", "build"), [("none", "", None), ("1", "0", (12, 1))])
 def test_fewer_gpus_can_be_asked_for(repro, torch, host, asked, visible, build):
     host(NEW, A100, A100)
     torch.publish("2.1.0", (12, 1), ["cpu"])

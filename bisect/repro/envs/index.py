@@ -126,7 +126,7 @@ def listed_files(name: str, settings: IndexSettings) -> list[File]:
     files = [file for links in settings.find_links for file in files_at(links) if file.package == name]
     asked: dict[str, list[File]] = {}
     for index in settings.indexes:
-        asked[index] = [file for file in _listed(name, index, settings) if file.package == name]
+        asked[index] = [file for file in _listed(name, index, settings, any(asked.values())) if file.package == name]
         files += asked[index]
         if asked[index] and not settings.merged:
             break
@@ -134,15 +134,17 @@ def listed_files(name: str, settings: IndexSettings) -> list[File]:
     return times.with_times(name, files, asked, (*filter(None, [settings.times_index]), *unasked))
 
 
-def _listed(name: str, index: str, settings: IndexSettings) -> list[File]:
-    if index not in extras.remote(settings):
-        return files_at(f"{index}/{name}/")
+def _listed(name: str, index: str, settings: IndexSettings, is_found: bool) -> list[File]:
+    """The default index may refuse only a package that another has. PyTorch's is often the default, before PyPI."""
+    is_extra = index in extras.remote(settings)
     try:
         files = files_at(f"{index}/{name}/")
     except Refused as refused:
+        if not is_extra and not is_found:
+            raise
         extras.check_login(index, refused.status)
         return []
-    if files:
+    if files and is_extra:
         extras.note_supplied(index, name)
     return files
 

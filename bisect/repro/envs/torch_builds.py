@@ -19,7 +19,7 @@ from repro.errors import Untestable
 _BUILT_TOGETHER = ("torch", "torchvision", "torchaudio")
 # Shared libraries that a build of torch loads. Nobody imports them, as people do nvidia-ml-py or triton.
 _RUNTIME = re.compile(
-    r"nvidia-(?:cublas|cuda-(?:cupti|nvrtc|runtime)|cudnn|cufft|cufile|curand|cusolver|cusparse(?:lt)?|nccl|nvjitlink"
+    r"nvidia-(?:cublas|cuda-(?:cccl|cupti|nvrtc|runtime)|cudnn|cufft|cufile|curand|cusolver|cusparse(?:lt)?|nccl|nvjitlink"
     r"|nvshmem|nvtx)(?:-cu\d+)?|cuda-toolkit"
 )
 

@@ -22,13 +22,17 @@ def local_variables(scenario: Scenario, offered: Gpus) -> dict[str, str]:
     given = given_to(scenario, offered)
     if given == offered or not installed_gpus():
         return {}
-    return {"CUDA_VISIBLE_DEVICES": ",".join(card.uuid for card in given.cards)}
+    # Some libraries read only numbers. CUDA numbers cards as nvidia-smi does only where they are all alike.
+    cards = installed_gpus().cards
+    numbers = {card: str(number) for number, card in enumerate(cards)} if len({c.name for c in cards}) == 1 else {}
+    return {"CUDA_VISIBLE_DEVICES": ",".join(numbers.get(card, card.uuid) for card in given.cards)}
 
 
 def identity(scenario: Scenario, offered: Gpus) -> str:
     """For the key of a verdict. Another card of the same kind is the same device."""
     given = given_to(scenario, offered)
-    return str(given) if given else ""
+    is_emulated = len(given) < scenario.gpu_count
+    return str(given) if given and not is_emulated else ""
 
 
 def note(scenario: Scenario, lock: Lock, offered: Gpus) -> dict[str, str]:

@@ -59,6 +59,14 @@ def test_an_extra_index_may_refuse_a_package_that_it_lacks(index, other, monkeyp
     assert resolved("own") == {"own": "1.0", "gear": "1.0"}
 
 
+def test_with_pips_settings_the_default_index_may_refuse_one_too(index, other, monkeypatch):
+    index.add("gear", "1.0")
+    other.meddle = lambda request: reply(request, 403)
+    monkeypatch.setenv("UV_DEFAULT_INDEX", other.url)
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", index.url)
+    assert (listed("gear"), resolved("gear")) == (["1.0"], {"gear": "1.0"})
+
+
 @pytest.mark.parametrize("variable", EXTRAS)
 def test_a_dead_extra_index_is_left_out_and_named(index, other, monkeypatch, variable):
     index.add("gear", "1.0")

@@ -48,7 +48,7 @@ def refusal(url: str, status: int) -> MachineTrouble:
     from repro.envs.indexes.client import login_for
 
     if login_for(url, index_settings()):
-        reason, step = "it turned your login down", "Check that the password or token is right and has not expired."
+        reason, step = "it turned your login down", "Check that it has not expired, and that the package is there."
     else:
         reason, step = "it wants a login", "Give one in its URL, in ~/.netrc or in your keyring."
     return MachineTrouble(
