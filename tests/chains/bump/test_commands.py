@@ -27,6 +27,7 @@ def write(folder, files):
             {"more_extras": ("a",), "more_groups": ("b",), "no_groups": ("dev",)},
         ),
         ("uv run --package api --only-group qa pytest", "pytest", {"members": ("api",), "groups": ("qa",)}),
+        ("timeout 60 uv run --extra a pytest", "timeout 60 pytest", {"more_extras": ("a",)}),
         ("python -m poetry run coverage run -m pytest", "coverage run -m pytest", {}),
         (
             "sh -c 'poetry install --with qa -E \"a b\" && A=1 poetry run pytest | cat'",

@@ -7,6 +7,7 @@ from repro.chains.bump.hunt import BumpHunt, covered_by
 from repro.chains.bump.suite import Suite
 from repro.engine.findings import Boundary, Ends, Narrowed
 from repro.engine.search import search
+from repro.engine.trials import Spot
 from repro.verdict.failure import Failure
 
 _MOST = 12
@@ -45,11 +46,13 @@ def _earlier(first: Break, suite: Suite) -> Iterator[Break]:
         found = first.found
         if not isinstance(found, Boundary) or first.sides[0] == found.ends.good:
             return
-        label = f"{found.subject} {found.axis.labels[first.sides[0]]}"
-        reading = suite.run_whole(found.good.setup.lock, label).reading
+        reading = found.good.reading
+        if found.good.job and found.good.job.tests:
+            spot = Spot("release", found.subject, f"{found.axis.labels[first.sides[0]]} with every test")
+            reading = suite.run_whole(found.good.setup, spot).reading
         if suite.baseline.judge(reading).verdict != "bad":
             return
-        hunt = replace(suite.baseline, failures=suite.baseline.new_in(reading), stops_count=True)
+        hunt = replace(suite.hunt_for(suite.baseline.new_in(reading)), stops_count=True)
         below = search(found.axis, Ends(found.ends.good, first.sides[0]), suite.context(hunt))
         if not isinstance(below, Narrowed):
             return
@@ -63,7 +66,8 @@ def _later(last: Break, suite: Suite) -> Iterator[Break]:
         left: Sequence[Failure] = [each for each in hunt.failures if each.test and each.test not in last.tests]
         if not left or not isinstance(found, Boundary) or last.sides[1] == found.ends.bad:
             return
-        above = search(found.axis, Ends(last.sides[1], found.ends.bad), suite.context(hunt.narrowed_to(left)))
+        hunt = replace(suite.hunt_for(left, hunt.whole_suite), stops_count=True)
+        above = search(found.axis, Ends(last.sides[1], found.ends.bad), suite.context(hunt))
         if not isinstance(above, Narrowed):
             return
         yield (last := Break.of(above))

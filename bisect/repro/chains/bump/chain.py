@@ -12,7 +12,7 @@ from repro.chains.bump.states.indexes import using_indexes_of
 from repro.chains.bump.states.locks import Locks, locks_of
 from repro.chains.bump.suite import Suite
 from repro.chains.bump.writing.edits import Proof, apply, edits_for, patch_of
-from repro.engine.trials import OutOfTime, Trials
+from repro.engine.trials import OutOfTime, Spot, Trials
 from repro.envs.lock import Lock
 from repro.errors import Untestable
 from repro.journal.result import Result
@@ -82,7 +82,11 @@ def _write(request: BumpRequest, dossier: Dossier, trials: Trials) -> None:
     held = [move for name, move in sorted(dossier.moves.items()) if name not in safe]
     culprits = {blame.package for inquiry in dossier.named for blame in inquiry.blames}
     proofs = [
-        Proof(suite.locks.locker, suite.lock(safe), partial(suite.passes, label="what is written"))
+        Proof(
+            suite.locks.locker,
+            suite.lock(safe),
+            partial(suite.passes, spot=Spot("package", "moving", "what is written")),
+        )
         for suite in dossier.suites
     ]
     try:

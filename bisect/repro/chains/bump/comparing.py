@@ -77,7 +77,7 @@ def _judged(suite: Suite, old: Trial, new: Trial, dossier: Dossier) -> Blame | D
 
 def _not_in_old(suite: Suite, old: Trial, brought: tuple[Failure, ...]) -> Failure | None:
     """A repeat of the old state shows which words of its message are chance."""
-    known = Hunt().learning(old.reading)
+    known = Hunt(old.reading.failures)
     if not any(brought[0].same_as(each) for each in known.failures) and any(map(brought[0].resembles, known.failures)):
         known = known.learning(suite.run(_NOTHING, nth=1).reading)
     return next((failure for failure in brought if not any(map(failure.same_as, known.failures))), None)

@@ -12,6 +12,7 @@ from repro.chains.bump.suite import Suite
 from repro.describe.findings import described
 from repro.engine.findings import Boundary, Finding, Narrowed
 from repro.engine.minimise import prove
+from repro.engine.trials import Spot
 from repro.envs.agreement import disagreements
 from repro.envs.lock import Lock
 from repro.errors import ReproError
@@ -108,7 +109,8 @@ def let_in(inquiries: Sequence[Inquiry], suites: Sequence[Suite], safe: Changes)
     }
     for suite in suites:
         lock = _advised(suite.lock(safe), good)
-        if lock.key != suite.lock(safe).key and not suite.passes(lock, "what the advice lets in"):
+        moved = next((pin for name in good if (pin := lock.get(name)) and pin != suite.lock(safe).get(name)), None)
+        if moved and not suite.passes(lock, Spot("release", moved.name, f"{moved.release} beside the rest")):
             return frozenset()
     return frozenset(good)
 

@@ -1,7 +1,7 @@
 """Finds the changes that fail, and holds them back until every scenario passes with the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from repro.chains.bump.hunt import BumpHunt
 from repro.chains.bump.suite import Suite
@@ -71,7 +71,7 @@ class Isolation:
         return None
 
     def _hold_back(self, suite: Suite, failing: Changes, trial: Trial, needs: Needs) -> Changes:
-        hunt = replace(suite.baseline, failures=suite.baseline.new_in(trial.reading))
+        hunt = suite.hunt_for(suite.baseline.new_in(trial.reading))
         subset = minimise(failing, suite.build, suite.context(hunt), needs, every=True)
         hunt, self.suspects = BumpHunt.of(subset.context), subset.suspects
         found = (self._isolated(suite, each, hunt, subset.trials.get(each.applied, trial)) for each in subset.causes)
@@ -88,4 +88,4 @@ class Isolation:
         if not own or not in_whole:
             return None
         hidden = not any(failure.resembles(other) for failure in own for other in in_whole)
-        return Isolated(suite, cause, replace(hunt, failures=tuple(own)) if hunt.hunted else hunt, trial, hidden)
+        return Isolated(suite, cause, suite.hunt_for(own, hunt.whole_suite) if hunt.hunted else hunt, trial, hidden)

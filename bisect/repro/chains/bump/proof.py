@@ -18,7 +18,7 @@ _NOT_STARTED = ("exit status 126", "exit status 127")
 _PYTEST_RAN_NOTHING = ("exit status 2", "exit status 3", "exit status 4", "exit status 5")
 _MISSING = re.compile(r"""(?:No module named|could not import) ['"]?([\w]+)""")
 _NO_FIXTURE = re.compile(r"fixture '[^']+' not found")
-_NETWORK = r"(?:network|internet|connect|download|online|\bhub\b)"
+_NETWORK = r"(?<!neural )\b(?:network(?:ing)?|internet|connect to|download(?:ed|s)?|online|hub)\b"
 _NO_NETWORK = re.compile(
     rf"\boffline|\b(?:no|without|cannot|can't|could not|couldn't|unable to|failed to) .{{0,30}}{_NETWORK}"
     rf"|{_NETWORK}.{{0,30}}(?:unavailable|unreachable|not available|not reachable|is down)",

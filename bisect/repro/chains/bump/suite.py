@@ -1,6 +1,7 @@
 """One scenario between the two states of a bump, run with any part of the changes."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from repro.axes.axis import Setup
 from repro.chains.blame import moving
@@ -11,6 +12,7 @@ from repro.engine.trials import Spot, Trial, Trials
 from repro.envs.lock import Lock
 from repro.scenario.model import Scenario
 from repro.search.subsets import Changes
+from repro.verdict.failure import Failure
 from repro.verdict.hunt import Hunt
 
 
@@ -49,12 +51,22 @@ class Suite:
     def run(self, applied: Changes, nth: int = 0) -> Trial:
         """With every test."""
         spot, setup = self.build(applied)
-        return self.run_whole(setup.lock, spot.point, nth)
+        return self.run_whole(setup, spot, nth)
 
-    def run_whole(self, lock: Lock, label: str, nth: int = 0) -> Trial:
-        trial = self.trials.run(self.trials.job(Setup(self.scenario, lock)), Spot("package", "moving", label), nth)
+    def run_whole(self, setup: Setup, spot: Spot, nth: int = 0) -> Trial:
+        trial = self.trials.run(self.trials.job(setup), spot, nth)
         self.trials.report(trial, self.baseline.judge(trial.reading))
         return trial
 
-    def passes(self, lock: Lock, label: str) -> bool:
-        return self.baseline.judge(self.run_whole(lock, label).reading).verdict == "good"
+    def hunt_for(self, failures: Sequence[Failure], whole_suite: bool = False) -> BumpHunt:
+        """Any exception counts, so tests run on their own only if they pass like that in the old state."""
+        hunt = replace(self.baseline, failures=tuple(failures), whole_suite=whole_suite)
+        if not hunt.tests or not self.trials.options.shortcuts:
+            return hunt
+        spot, setup = self.build(frozenset())
+        trial = self.trials.run(self.trials.job(setup, tests=hunt.tests), spot)
+        self.trials.report(trial, judgement := hunt.judge(trial.reading))
+        return replace(hunt, whole_suite=judgement.verdict != "good")
+
+    def passes(self, lock: Lock, spot: Spot) -> bool:
+        return self.baseline.judge(self.run_whole(Setup(self.scenario, lock), spot).reading).verdict == "good"

@@ -9,7 +9,7 @@ from repro.envs.lockfiles.document import Document, Tree
 from repro.envs.lockfiles.formats import LOCKS, Side, describes_a_build, format_by_name, format_of, read_side
 from repro.envs.lockfiles.readers import pyproject
 from repro.envs.lockfiles.readers.requirements import with_included
-from repro.envs.lockfiles.selection import Selection
+from repro.envs.lockfiles.selection import FOR_DEVELOPMENT, FOR_TESTS, Selection
 from repro.envs.lockfiles.state import Contradiction
 
 LIST_FOLDERS = ("requirements", "reqs")
@@ -18,7 +18,7 @@ ANY_TARGET = Target("3.11.99", "x86_64-manylinux_2_28")
 
 _LISTS = re.compile(r"(?:requirements?|constraints?)", re.I)
 _MAIN = frozenset({"", "base", "main", "common", "prod", "production", "default", "lock"})
-_TESTS = frozenset({"test", "tests", "testing"})
+_TESTS = FOR_TESTS - FOR_DEVELOPMENT
 
 
 def home_of(path: Path) -> Path:
@@ -96,7 +96,7 @@ def alternatives_in(sides: Sequence[Side], changed: Collection[Path], selection:
     """Lists that nobody named and that contradict those for the tests, as separately compiled files may."""
     lists = [each.path for each in sides[0].documents if format_of(each) == "requirements"]
     needed = {*_MAIN, *selection.groups, *selection.more_groups}
-    needed |= _TESTS if _TESTS.intersection(map(_group_of, lists)) else {"dev", "develop", "development"}
+    needed |= _TESTS if _TESTS.intersection(map(_group_of, lists)) else FOR_DEVELOPMENT
     waiting = sorted((path for path in lists if _group_of(path) not in needed), key=lambda path: path not in changed)
     left_out = set(waiting) if "all" not in selection.groups and len(lists) > 1 else set()
     for path in waiting:

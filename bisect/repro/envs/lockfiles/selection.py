@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
 
-FOR_TESTS = frozenset({"dev", "develop", "development", "test", "tests", "testing"})
+FOR_DEVELOPMENT = frozenset({"dev", "develop", "development"})
+FOR_TESTS = FOR_DEVELOPMENT | {"test", "tests", "testing"}
 EVERY = "*"
 """Stands for all names, even where one is called `all`."""
 

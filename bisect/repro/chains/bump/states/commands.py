@@ -13,7 +13,7 @@ from repro.errors import BadInput
 
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _CALL = re.compile(
-    r"(?:^|(?<=[;&|\n(]))\s*(?:\w+=\S*[ \t]+)*"
+    r"(?:^|(?<=[;&|\n(]))\s*(?:(?:\w+=\S*|env|exec|nice|time|timeout \S+|xvfb-run(?: -a)?)[ \t]+)*"
     r"(?P<call>(?:python[\d.]* -m |[^\s;&|]*/)?(?P<tool>uv|poetry|pdm|pipenv|rye)(?:[ \t]+-(?:q+|v+|-quiet))*"
     r"[ \t]+(?P<verb>run|sync|install))(?![^\s;&|)])"
 )
@@ -71,17 +71,15 @@ class Understood:
 def understood(command: Sequence[str], directory: Path, selection: Selection) -> Understood:
     reader = _Reader(Understood(selection), directory)
     *shell, script = command
-    if len(shell) > 1 and Path(shell[0]).name in _SHELLS and re.fullmatch(r"-\w*c", shell[-1]):
-        return (
-            replace(reader.found, command=(*shell, reader.plain(script)))
-            if _CALL.search(script)
-            else _as_is(reader, command)
-        )
-    typed = shlex.join(command)
-    if not _CALL.match(typed):
-        return _as_is(reader, command)
-    plain = reader.plain(typed)
-    return replace(reader.found, command=("sh", "-c", plain) if reader.needs_shell else tuple(shlex.split(plain)))
+    try:
+        if len(shell) > 1 and Path(shell[0]).name in _SHELLS and re.fullmatch(r"-\w*c", shell[-1]):
+            command = (*shell, reader.plain(script))
+        elif _CALL.match(typed := shlex.join(command)):
+            plain = reader.plain(typed)
+            command = ("sh", "-c", plain) if reader.needs_shell else shlex.split(plain)
+    except ValueError as error:
+        raise BadInput(f"The command cannot be split into words: {error}.", "Check its quotes.") from None
+    return replace(reader.found, command=tuple(command))
 
 
 def own_environment_of(command: Sequence[str]) -> str | None:
@@ -92,10 +90,6 @@ def own_environment_of(command: Sequence[str]) -> str | None:
     )
     in_place = re.search(r"--current-env|--no-venv|(?:--force-venv-backend|-fb)[ =]none", text)
     return found[1] if found and not in_place else None
-
-
-def _as_is(reader: "_Reader", command: Sequence[str]) -> Understood:
-    return replace(reader.found, command=tuple(command))
 
 
 class _Reader:

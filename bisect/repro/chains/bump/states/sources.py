@@ -1,10 +1,11 @@
 """Installs the folders and archives that a state requires. Each has its own, but both run the project's new source."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
 from repro.chains.bump.request import BumpRequest
 from repro.envs import cache, local_packages
@@ -12,7 +13,7 @@ from repro.envs.local_files import Sources
 from repro.envs.lock import Pin, Target
 from repro.envs.lockfiles.base import Commit
 from repro.envs.lockfiles.formats import Side, usual_name
-from repro.envs.lockfiles.selection import Selection, normalised
+from repro.envs.lockfiles.selection import FOR_DEVELOPMENT, FOR_TESTS, Selection, normalised
 from repro.envs.lockfiles.sides import is_dependency_file
 from repro.envs.lockfiles.state import Local
 from repro.envs.metadata import Distribution
@@ -34,11 +35,22 @@ class Installed:
         return normalised(self.metadata.field("Provides-Extra") if self.metadata and self.local.extras is None else ())
 
     def requirements(self, target: Target, selection: Selection) -> list[Requirement]:
-        extras = selection.of_extras(self.extras) if self.local.extras is None else normalised(self.local.extras)
+        extras = normalised(self.local.extras) if self.local.extras is not None else self._chosen(selection)
         try:
-            return self.metadata.requirements(target, extras) if self.metadata else []
+            while True:
+                found = self.metadata.requirements(target, extras) if self.metadata else []
+                own = [each for each in found if canonicalize_name(each.name) == self.pin.name]
+                if (more := normalised(extra for each in own for extra in each.extras)) <= extras:
+                    return [each for each in found if each not in own]
+                extras |= more
         except InvalidRequirement as error:
             raise Untestable(f"the requirements of {self.pin.name} cannot be read: {error}") from None
+
+    def _chosen(self, selection: Selection) -> frozenset[str]:
+        """An extra for development holds linters, which may not resolve. It is left for tests that prove to need it."""
+        can_do_without = self.local.optional or any(name.startswith("test") for name in self.extras)
+        named = selection.extras or (FOR_TESTS - FOR_DEVELOPMENT if can_do_without else FOR_TESTS)
+        return replace(selection, extras=tuple(named)).of_extras(self.extras)
 
 
 @dataclass
@@ -68,8 +80,8 @@ class Builds:
     def _located(self, local: Local, side: Side) -> Path:
         """A path starts beside the files that name it, unless those are saved copies, far from the project."""
         beside, here = side.directory / local.path, self.request.directory / local.path
-        has_source = any(path.name != "setup.py" for path in side.directory.rglob("*.py"))
-        is_beside = self.request.sides.base or (beside.exists() and (has_source or beside.is_file()))
+        modules = (path for path in side.directory.rglob("*.py") if path.name != "setup.py")
+        is_beside = self.request.sides.base or beside.is_file() or (beside.exists() and any(modules))
         return (beside if is_beside or not here.exists() else here).resolve()
 
     def _at(self, base: Commit, path: Path) -> Path:

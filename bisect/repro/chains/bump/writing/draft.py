@@ -43,14 +43,17 @@ class Draft:
     def hold_back(self, held: Sequence[Move], target: Target, may_build: bool) -> None:
         """`may_build` is whether a tool may run packages' build code on this machine. Raises Untestable."""
         names = {move.name for move in held}
-        for new in self._own_files():
-            if old := self._old(new):
-                self._put(new, restoring.in_project(new.text, old.text, names))
-        olds = _lists_of(self.sides.before)
-        pins = {move.name: _requirement(move.before) for move in held}
-        for new in (*_lists_of(self.sides.after), *self._sources()):
-            others = () if new.path.suffix == ".in" else olds
-            self._put(new, restoring.in_list(new, self._old(new), others, pins))
+        edits = [
+            (new, restoring.in_project(new.text, old.text, names))
+            for new in self._own_files()
+            if (old := self._old(new))
+        ]
+        olds, pins = _lists_of(self.sides.before), {move.name: _requirement(move.before) for move in held}
+        edits += [(new, restoring.in_list(new, self._old(new), olds, pins)) for new in _lists_of(self.sides.after)]
+        edits += [(new, restoring.in_list(new, old, (), pins)) for new in self._sources() if (old := self._old(new))]
+        for document, text in edits:
+            if text != document.text:
+                self._put(document, text)
         if format_of(lock := self.sides.after.documents[0]) in LOCKS:
             self._relock(lock, held, target, may_build)
 

@@ -50,10 +50,6 @@ def in_list(new: Document, twin: Document | None, others: Sequence[Document], he
     return text if new.text.endswith("\n") else text.removesuffix("\n")
 
 
-def names_in(document: Document) -> set[str]:
-    return {line.name for line in _requirements(document)}
-
-
 def in_project(new: str, old: str, names: Collection[str]) -> str:
     """pyproject.toml, setup.py, setup.cfg or a Pipfile. A package's mentions are paired in their order."""
     for name in names:
