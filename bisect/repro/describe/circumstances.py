@@ -20,6 +20,7 @@ _FALLBACKS = {
         "and a date cannot name one of their releases. REPRO_TIMES_INDEX names an index that has the times",
     ),
     "borrowed dates": ("dates", "upload times for {subject} came from {detail}"),
+    "amd64": ("platform", "trials ran as linux/amd64, emulated, because {subject} has no wheel for linux/arm64"),
     "index left out": ("index", "{subject} was left out: {detail}"),
     "torch index": ("index", "torch came from the package index, not from {subject}: {detail}"),
     "tool moved": (

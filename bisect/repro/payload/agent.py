@@ -63,6 +63,8 @@ class _Agent:
         else:
             if not self.running:
                 residue.clear()
+            if request["world"]["covers"]:  # Once, and not in each fork.
+                from .world import overlay  # noqa: F401
             reader, writer = os.pipe()
             scratch = scratch_name(request["world"]["scratch_in"])
             parent, pid = os.getpid(), os.fork()

@@ -76,7 +76,7 @@ class Supervisor:
         for place in environments_in(os.path.join(changes, request["workdir"])) if changes else ():
             notes.append({"kind": "own_environment", "rank": 0, "at": time.time(), "place": place})
         log = request["parents_log"] + sightings.log_of(world.log)
-        seen = sightings.summary(log, world.project, (scratch.root, scratch.temporary))
+        seen = sightings.summary(log, world.project if world.has_project else None, (scratch.root, scratch.temporary))
         return {"notes": notes, "seen": seen, "installs": installs}
 
     def _supervise(self, world: World) -> Dict[str, Any]:

@@ -17,6 +17,7 @@ class World:
         self.scratch = scratch
         self.project: str = plan["root"] or scratch.work
         """Where the trial sees its project."""
+        self.has_project = bool(plan["root"] or plan["source"])
         self.log = os.path.join(scratch.notes, watching.LOG)
         self._state = os.path.join(scratch.root, "world.json")
         self._overlay: Any = None

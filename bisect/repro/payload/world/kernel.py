@@ -12,6 +12,7 @@ _READ_ONLY, _REMOUNT, _SLAVE, _DETACH = 0x1, 0x20, 0x80000, 0x2
 # statvfs's nosuid, nodev and noexec have the values that mount gives them. A user namespace may not drop them.
 _KEPT_FLAGS = 0x2 | 0x4 | 0x8
 _CAPABILITIES_V3 = 0x20080522
+_ESCAPE = re.compile(rb"\\(\d{3})")
 
 
 def own_mounts() -> bool:
@@ -53,7 +54,7 @@ def unmount(target: str) -> None:
 def mount_points() -> List[str]:
     with open("/proc/self/mountinfo", "rb") as table:
         fields = {line.split()[4] for line in table}
-    return sorted(os.fsdecode(re.sub(rb"\\(\d{3})", lambda code: bytes([int(code[1], 8)]), each)) for each in fields)
+    return sorted(os.fsdecode(_ESCAPE.sub(lambda code: bytes([int(code[1], 8)]), each)) for each in fields)
 
 
 def sockets() -> List[str]:

@@ -102,7 +102,7 @@ class Overlay:
         return path
 
     def _lay(self, path: str, above: Optional[str], hidden: Sequence[str]) -> None:
-        upper, work, staged = self._new("upper"), self._new("work"), self._new("staged")
+        upper, work = self._new("upper"), self._new("work")
         if above and is_within(above, path):  # Layers may not overlap.
             copy_tree(above, upper, hidden)
             above = None
@@ -114,11 +114,12 @@ class Overlay:
         # Without `volatile`, the end of each trial would wait until the whole disk is synced.
         options = "upperdir={},workdir={},lowerdir={},volatile".format(names[0], names[1], ":".join(names[2:]))
         try:
-            kernel.mount("overlay", staged, 0, "overlay", options + ",userxattr" * self.is_user)
+            # It waits on its own work folder until `apply` moves it.
+            kernel.mount("overlay", work, 0, "overlay", options + ",userxattr" * self.is_user)
         finally:
             for descriptor in opened:
                 os.close(descriptor)
-        self._add(path, staged, kernel.MOVE)
+        self._add(path, work, kernel.MOVE)
         self.uppers[path] = upper
 
     def _cover_part(self, path: str, name: str, above: Optional[str], hidden: Sequence[str]) -> None:

@@ -5,9 +5,9 @@ import re
 import shutil
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
 from repro import progress
@@ -29,14 +29,17 @@ _MOST_EXTRA_COVERS = 16
 
 class Planner:
     def __init__(self) -> None:
+        asking = ThreadPoolExecutor(1)  # The kernel is asked while the first lock is resolved.
+        self._ability = asking.submit(overlay_ability)
+        asking.shutdown(wait=False)
         self._guard = threading.Lock()
         self._copies: dict[Project, Path] = {}
         self._folders: list[Path] = []
         self._escapes: frozenset[str] = frozenset()
 
-    @cached_property
+    @property
     def ability(self) -> Ability:
-        return overlay_ability()
+        return self._ability.result()
 
     def stage(self, project: Project, folder: Path) -> None:
         """Keeps the project as it is now, so that an edit during the run cannot change its trials."""
