@@ -60,9 +60,9 @@ def test_bytecode_that_a_full_disk_cut_short_is_not_blamed_on_the_package(index,
     widget.publish(index, repro)
     assert repro(*widget.RUN).status == 0
     (compiled,) = repro.cache.glob("layers/widget-1.0-*/widget/__pycache__/__init__.*.pyc")
-    os.truncate(compiled, compiled.stat().st_size // 2)
+    os.truncate(compiled, half := compiled.stat().st_size // 2)
     ran = repro(*widget.RUN, "--fresh")
-    assert ran.status == 0 and "was cut short" in ran.err, ran
+    assert ran.status == 0 and (not compiled.exists() or compiled.stat().st_size > half), ran
 
 
 def test_a_project_that_a_full_disk_cut_short_is_never_run(index, repro, disk, tmp_path):
