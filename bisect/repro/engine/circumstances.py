@@ -1,5 +1,6 @@
 """What holds for a run's trials as a whole, as facts for the answer."""
 
+import stat
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Literal, NamedTuple
 from repro.envs.scope import Fallback, fallbacks
 from repro.runners.job import Job
 from repro.runners.outcome import Outcome
-from repro.runners.seen import CHANGING
+from repro.runners.seen import CHANGING, MISSING
 
 
 class Ran(NamedTuple):
@@ -70,21 +71,24 @@ def circumstances_of(trials: Sequence[Ran]) -> Circumstances:
 def _suspicions(trials: Sequence[Ran]) -> tuple[Suspicion, ...]:
     left = {path for trial in trials if trial.outcome.seen for path in trial.outcome.seen.inherited}
     found: dict[str, list[str]] = defaultdict(list)
-    for trial in trials:
-        for path, stamp in _live_reads(trial):
-            found[path].append(stamp)
+    for seen in filter(None, (trial.outcome.seen for trial in trials)):
+        for look in seen.outside:
+            found[look.name] += [look.stamp] * (look.how == "read")
     changed = {path for path, stamps in found.items() if len(set(stamps)) > 1 or stamps.count(CHANGING) > 1}
+    changed.update(path for trial in trials if len(trials) > 1 for path in _edited(trial))
     return (
         *(Suspicion(path, "left by a trial") for path in sorted(left)),
         *(Suspicion(path, "changed during the run") for path in sorted(changed - left)),
     )
 
 
-def _live_reads(trial: Ran) -> list[tuple[str, str]]:
-    """The files that it read where they are, and not as they were when the run began."""
+def _edited(trial: Ran) -> list[str]:
+    """The project's files that it read as they were made, changed or deleted after the run began."""
     seen, project = trial.outcome.seen, trial.job.inputs.project
-    reads = [(look.name, look.stamp) for look in seen.outside if look.how == "read"] if seen else []
-    if seen and project and seen.is_live:
-        unpinned = (look for look in seen.project if look.how == "read" and look.name not in project.pinned)
-        reads += [(str(project.root / look.name), look.stamp) for look in unpinned]
-    return reads
+    if not (seen and project and seen.is_live):
+        return []
+    unpinned = [look for look in seen.project if look.how == "read" and look.name not in project.pinned]
+    listed = project.listing.entries
+    gone = [look for look in unpinned if look.stamp == MISSING and look.name in listed]
+    gone = [look for look in gone if not stat.S_ISLNK(listed[look.name].st_mode)]
+    return [str(project.root / look.name) for look in unpinned if look.stamp == CHANGING or look in gone]

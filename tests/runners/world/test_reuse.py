@@ -134,3 +134,19 @@ def test_a_variable_counts_unless_it_only_names_the_job_and_was_not_read(
 def test_the_answer_says_when_it_rests_on_reused_trials(copied):
     answers = [rows(copied.run("pass").json) for _ in range(2)]
     assert "reused" not in answers[0] and "came from an earlier run" in answers[1]["reused"]
+
+
+def test_the_watch_calls_none_of_a_tests_mocks_and_is_not_misled_by_them(project):
+    code = """
+        import contextlib, io, os, pickle
+        from unittest import mock
+        names = "getcwd lstat readlink open write path.abspath path.realpath path.exists path.lexists".split()
+        with contextlib.ExitStack() as stack:
+            mocks = [stack.enter_context(mock.patch("os." + name)) for name in names]
+            open("ignored/data").close()
+            open("new", "w").close()
+            os.remove("new")
+        assert not any(each.called for each in mocks)
+        assert pickle.loads(pickle.dumps(os.stat)) is os.stat and os.stat in os.supports_dir_fd
+    """
+    assert "ignored/data" in run(project, code).outcome.seen.project_files

@@ -147,6 +147,13 @@ def test_the_hubs_cache_and_what_the_scenario_shares_are_really_written(way):
     assert [path.read_text() for path in (*written, hub.parent / "token")] == ["trial"] * 4 + ["login"]
 
 
+def test_what_is_shared_within_the_project_may_pass_between_trials(index, overlaid):
+    index.series("widget", ["OK = True", "OK = False"])
+    code = "import widget\nwith open('trials.log', 'a+') as log: log.write('ran')\nassert widget.OK"
+    assert overlaid.bisect(code, env={"REPRO_SHARE": "trials.log"})["culprit"]["point"] == "1.1"
+    assert "ranran" in (overlaid.repro.folder / "trials.log").read_text()
+
+
 def test_without_an_overlay_a_write_to_the_real_project_is_refused_and_no_verdict(copied):
     results = copied.repro.write("results.csv", "mine")
     ran = copied.run(f"open({str(results)!r}, 'w')")

@@ -6,7 +6,7 @@ import shutil
 import stat
 import sys
 from contextlib import suppress
-from typing import Container, Optional
+from typing import Container, Sequence
 
 _FICLONE = 0x40049409
 # Below this, asking for a clone costs about as much as copying.
@@ -36,8 +36,8 @@ def copy_file(source: str, copy: str) -> None:
     os.utime(copy, ns=(facts.st_atime_ns, facts.st_mtime_ns))
 
 
-def copy_tree(source: str, copy: str, hidden: Container[str] = (), follow_into: Optional[str] = None) -> None:
-    """Links stay links, but for those into the folder `follow_into`. `hidden` paths are relative to `source`."""
+def copy_tree(source: str, copy: str, hidden: Container[str] = (), follow_into: Sequence[str] = ()) -> None:
+    """Links stay links, but for those into the paths `follow_into`. `hidden` paths are relative to `source`."""
     waiting = [""]
     for folder in waiting:
         os.makedirs(os.path.join(copy, folder), exist_ok=True)
@@ -46,7 +46,7 @@ def copy_tree(source: str, copy: str, hidden: Container[str] = (), follow_into: 
             if name in hidden:
                 continue
             link = os.readlink(entry.path) if entry.is_symlink() else None
-            if link is not None and not (follow_into and link.startswith(follow_into)):
+            if link is not None and not (link + "/").startswith(tuple(each + "/" for each in follow_into)):
                 os.symlink(link, os.path.join(copy, name))
             elif entry.is_dir():
                 waiting.append(name)

@@ -45,6 +45,7 @@ class World:
             raise
         for variable, name in self.plan["in_home"].items():
             os.environ[variable] = os.path.normpath(os.path.join(self.scratch.home, name))
+        os.environ[watching.VARIABLES] = " ".join(self.plan["watched_variables"])
         own = [*self.plan["covers"], *self.plan["own"], self.scratch.root]
         os.environ[zones.VARIABLE] = zones.spelled(
             own, self.plan["shared"], self.plan["guarded"], self.plan["installed"]

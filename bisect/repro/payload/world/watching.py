@@ -7,14 +7,18 @@ import errno
 import os
 import sys
 from _thread import get_ident
+from os import fsdecode, fsencode
+from stat import S_ISDIR
 
-from . import wrapping, zones
+from . import paths, wrapping, zones
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable, Dict, List, Optional, Set, Tuple
 
 LOG = "seen"
+# It holds how the names of the variables begin whose reading is logged.
+VARIABLES = "REPRO_WATCHED_VARIABLES"
 # An entry of the log is one of these, then its text, then a zero byte.
 READ, LISTED, PROBED, WROTE, MADE, ESCAPED, REFUSED = "r", "l", "p", "w", "m", "e", "!"
 VARIABLE, COPIED, PROGRAM, WORDS, COMPILED = "v", "V", "x", "t", "c"
@@ -22,7 +26,6 @@ _NOT_FILES = ("/proc/", "/sys/", "/dev/null", "/dev/tty", "/dev/pts", "/dev/std"
 # Libraries ask these about the machine. They read nothing of the user's.
 _INQUIRIES = ("uname", "ldconfig", "lscpu", "nproc", "nvidia-smi", "sysctl", "sw_vers", "hostname", "lsb_release")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
-_open, _write, _close = os.open, os.write, os.close
 
 
 class _Refusal(PermissionError):
@@ -41,17 +44,12 @@ class _Watch:
     def add(self, kind: str, text: str) -> None:
         if kind + text not in self.known:
             self.known.add(kind + text)
-            # It is opened each time, since a program may close descriptors that it does not know.
-            descriptor = _open(self.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-            try:
-                _write(descriptor, os.fsencode(kind + text) + b"\0")
-            finally:
-                _close(descriptor)
+            paths.append(self.log, fsencode(kind + text) + b"\0")
 
     def look(self, kind: str, path: "Any") -> None:
         if isinstance(path, int) or (isinstance(path, str) and path.startswith(self.unwatched)):
             return
-        path = os.path.abspath(os.fsdecode("." if path is None else path))
+        path = paths.absolute("." if path is None else path)
         if not (path + "/").startswith(self.unwatched):
             self.add(kind, path)
 
@@ -59,11 +57,10 @@ class _Watch:
         """`follows` is false for the calls that act on a link itself."""
         if isinstance(path, int):
             return
-        path = os.path.abspath(os.fsdecode(path))
+        path = paths.absolute(path)
         if path.startswith(_NOT_FILES) or ("/__pycache__" in path and path.startswith(self.zones.installed)):
             return
-        folder, name = os.path.split(path)
-        real = os.path.realpath(path) if follows else os.path.join(os.path.realpath(folder), name)
+        real = paths.real(path, follows)
         zone = None if real.startswith(_NOT_FILES) else self.zones.of(real)
         if zone is None and self.zones.of(path) == zones.OWN and not real.startswith(_NOT_FILES):
             self._refuse(ESCAPED, real)
@@ -89,27 +86,28 @@ class _Watch:
             self.look(READ, source)
             self.change(WROTE, source, follows=False)
             self.change(MADE, target, follows=False)
-            if os.path.isdir(source):  # What is read under its new name cannot be traced.
+            if S_ISDIR(paths.mode(source)):  # What is read under its new name cannot be traced.
                 self.add(COMPILED, "")
 
     def removed(self, path: "Any", folder: "Any" = None, *_: "Any") -> None:
         if folder in (-1, None):
             self.look(PROBED, path)
-            if os.path.lexists(path):
+            if paths.mode(path, follows=False):
                 self.change(MADE, path, follows=False)
 
     def made_folder(self, path: "Any", _mode: "Any" = None, folder: "Any" = None) -> None:
         if folder in (-1, None):
             self.look(PROBED, path)
-            if not os.path.lexists(path):
+            if not paths.mode(path, follows=False):
                 self.change(MADE, path, follows=False)
 
     def linked(self, source: "Any", target: "Any", *_: "Any") -> None:
-        self.look(READ, os.path.join(os.path.dirname(os.fsdecode(target)), os.fsdecode(source)))
+        end = fsdecode(source)
+        self.look(READ, end if end.startswith("/") else paths.absolute(target) + "/../" + end)
         self.change(MADE, target, follows=False)
 
     def connected(self, database: "Any") -> None:
-        address = os.fsdecode(database)
+        address = fsdecode(database)
         path = address[5:].partition("?")[0] if address.startswith("file:") else address
         if path and ":memory:" not in path:
             self.look(READ, path)
@@ -123,38 +121,37 @@ class _Watch:
             self.add(COMPILED, "")
 
     def started(self, program: "Any", words: "Any", variables: "Any" = None) -> None:
-        words = [os.fsdecode(word) for word in ([words] if isinstance(words, (str, bytes)) else words)]
-        program = os.fsdecode(program or words[0])
-        name = os.path.basename(program)
-        if name == "sh" and words[1:2] == ["-c"] and os.path.basename(words[2].split()[0]) in _INQUIRIES:
+        words = [fsdecode(word) for word in ([words] if isinstance(words, (str, bytes)) else words)]
+        program = fsdecode(program or words[0])
+        name = paths.name_of(program)
+        if name == "sh" and words[1:2] == ["-c"] and paths.name_of(words[2].split()[0]) in _INQUIRIES:
             return
         if name not in _INQUIRIES:
             self.add(WORDS, " ".join(words))
-            self.look(READ if os.sep in program else PROBED, program)
+            self.look(READ if "/" in program else PROBED, program)
             if not _is_watched(program, words, os.environ if variables is None else variables):
                 self.add(PROGRAM, name)
 
     def executed(self, program: "Any", words: "Any", variables: "Any" = None) -> None:
         """A search of PATH tries each folder."""
-        if isinstance(program, int) or os.sep not in os.fsdecode(program) or os.path.exists(program):
+        if isinstance(program, int) or "/" not in fsdecode(program) or paths.mode(program):
             self.started(None if isinstance(program, int) else program, words, variables)
 
     def variable(self, name: "Any") -> None:
-        self.add(COPIED if self.listed_variables.get(name) is name else VARIABLE, os.fsdecode(name))
+        self.add(COPIED if self.listed_variables.get(name) is name else VARIABLE, fsdecode(name))
 
 
 def _is_watched(program: str, words: "List[str]", variables: "Any") -> bool:
     """Whether it is the environment's Python or one of its scripts, and will start this watch too."""
-    commands = os.path.join(variables.get("VIRTUAL_ENV", ""), "bin")
-    path = os.path.join(commands, program)
+    commands = variables.get("VIRTUAL_ENV", "") + "/bin/"
+    path = program if "/" in program else commands + program
     has_probe = "REPRO_NOTES" in variables and "/payload/startup" in variables.get("PYTHONPATH", "")
-    if not has_probe or os.path.dirname(path) != commands or not os.path.isfile(path):
+    if not has_probe or not path.startswith(commands) or not paths.mode(path):
         return False
-    if os.path.basename(path).startswith("python"):
+    if paths.name_of(path).startswith("python"):
         flags = [word for word in words[1:4] if word.startswith("-") and not word.startswith(("--", "-W", "-X", "-m"))]
         return not set("".join(flags)) & set("ISE")
-    with open(path, "rb") as file:
-        return b"python" in file.read(60)
+    return b"python" in paths.first_bytes(path, 60)
 
 
 _HANDLERS: "Dict[str, Callable[..., object]]" = {
@@ -172,7 +169,7 @@ _HANDLERS: "Dict[str, Callable[..., object]]" = {
     "os.truncate": lambda watch, path, *_: watch.opened(path, None, os.O_RDWR),
     "os.chmod": lambda watch, path, *_: watch.change(WROTE, path),
     "os.utime": lambda watch, path, *_: watch.change(WROTE, path),
-    "shutil.rmtree": lambda watch, path, *_: os.path.exists(path) and watch.change(MADE, path),
+    "shutil.rmtree": lambda watch, path, *_: paths.mode(path) and watch.change(MADE, path),
     "sqlite3.connect": _Watch.connected,
     "import": _Watch.imported,
     "ctypes.dlopen": lambda watch, _name: watch.add(COMPILED, ""),
@@ -222,13 +219,19 @@ def _hear(event: str, arguments: "Tuple[Any, ...]") -> None:
 
 
 def _watch_variables() -> None:
-    """Through the functions that spell a name, so that no frame of ours shows in a KeyError."""
+    """Through the functions that spell a name, so that no frame of ours shows in a KeyError.
+
+    Most names do not matter, and are passed over with a test that torch.compile can follow.
+    """
     environ: Any = os.environ
+    beginnings = tuple(environ.get(VARIABLES, "").split())
     encode, decode = environ.encodekey, environ.decodekey
 
     def encodekey(name: str) -> "Any":
-        _hear("variable", (name,))
-        return encode(name)
+        encoded = encode(name)
+        if name.startswith(beginnings):
+            _hear("variable", (name,))
+        return encoded
 
     def decodekey(encoded: bytes) -> "Any":
         name = decode(encoded)

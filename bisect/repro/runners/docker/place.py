@@ -35,6 +35,7 @@ from repro.scenario.model import Scenario
 
 # Each has its own ports and files, but a user's code may want much of the memory.
 _MOST_SCRIPTS_AT_ONCE = 4
+_MOST_COPIED_SINGLY = 3
 _STOPPED = ("Read-only file system", "readonly database", "Permission denied", "cannot be opened")
 # A container's first process cannot be killed from inside, and an agent must be: its import may hang as its run dies.
 _INIT = "import os, sys; os._exit(os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:]) & 255)"
@@ -56,7 +57,7 @@ class DockerPlace:
         self._containers: list[Container] = []
         self._starting = 0
         self._closed = False
-        self._follow_into: str | None = None
+        self._followed: frozenset[str] = frozenset()
         self._seats: dict[int, int] = {}
         self._latest: dict[int, Container] = {}
         self._sweeping = threading.Thread(target=self._sweep, daemon=True)
@@ -133,16 +134,18 @@ class DockerPlace:
     def world(self, job: Job, staged: Path | None) -> Plan:
         """All that a container can write is its own."""
         plan = Plan(own=("/",), guarded=(views.LINKED,), installed=(views.ENVS, views.LAYERS), in_home={"HOME": "."})
-        return replace(plan, source=self.inside(staged), follow_into=self._follow_into) if staged else plan
+        return replace(plan, source=self.inside(staged), follow_into=tuple(self._followed)) if staged else plan
 
     def widen(self, job: Job, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
         """Once a trial has tried to change what was too heavy to copy, each gets a copy of that too."""
-        # Compiled code and other programs are stopped by the mount itself, and may not say so.
-        is_stopped = not outcome.passed and any(map(outcome.said, _STOPPED))
-        if plan.follow_into or not (sightings.refused or (is_stopped and self._views.has_links)):
-            return False
-        self._follow_into = views.LINKED
-        return True
+        linked = self._views.linked()
+        wanted = {part for part in linked for path in sightings.refused if f"{path}/".startswith(f"{part}/")}
+        # Compiled code and other programs are stopped by the mount itself, and need not say where.
+        is_stopped = not wanted and not outcome.passed and any(map(outcome.said, _STOPPED))
+        if is_stopped or (wanted and len(plan.follow_into) >= _MOST_COPIED_SINGLY):
+            wanted = set(linked)
+        self._followed = self._followed | wanted
+        return not wanted <= set(plan.follow_into)
 
     def seen(self, sightings: Sightings, job: Job, plan: Plan, started: int) -> Seen:
         return in_project(sightings, job, "container")

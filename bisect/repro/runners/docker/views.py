@@ -80,10 +80,10 @@ class Views:
                 mounts[CERTIFICATES] = self._shown(Path(bundle).resolve())
         return mounts
 
-    @property
-    def has_links(self) -> bool:
+    def linked(self) -> list[str]:
+        """The mounts of what was too heavy to copy."""
         with self._guard:
-            return any(len(mounts) > 1 for mounts in self._projects.values())
+            return [place for mounts in self._projects.values() for place in mounts if place != _PROJECT]
 
     def close(self) -> None:
         if self._copies:

@@ -14,6 +14,7 @@ from repro.runners.job import Job
 from repro.runners.seen import CHANGING, How, Look, Seen, World
 from repro.runners.world import stamps, variables
 from repro.runners.world.plan import Plan
+from repro.scenario.private import Secrets
 
 _PATH = re.compile(r"(?<![\w./:<)}*-])(?:/|~/|\.\./|\$HOME/)[\w.@+-][\w./@+-]*")
 _QUOTED_PATH = re.compile(r"""["']((?:/|~/|\.\./)[^"'\n]+)["']""")
@@ -49,6 +50,7 @@ def in_project(sightings: Sightings, job: Job, world: World) -> Seen:
 
 def on_this_machine(sightings: Sightings, job: Job, plan: Plan, started: int) -> Seen:
     """`started` is by time.time_ns()."""
+    sightings = _without_shared_in_project(sightings, job, plan)
     seen = in_project(sightings, job, "overlay" if plan.covers else "copy")
     looks = [Look(name, how) for how, names in sightings.looks.items() for name in names if name[:1] == "/"]
     wrote = {path: _zone(path, plan) for path in sightings.wrote if path[:1] == "/"}
@@ -81,6 +83,20 @@ def is_unchanged(seen: Seen, resuming: bool) -> bool:
     return variables.are_current(seen.variables, resuming) and stamps.are_current((*seen.outside, *seen.shared))
 
 
+def _without_shared_in_project(sightings: Sightings, job: Job, plan: Plan) -> Sightings:
+    """A shared path is real wherever it lies, so it goes by its absolute name."""
+    root = f"{job.inputs.project.root}/" if job.inputs.project else None
+    inner = tuple(f"{path}/".removeprefix(root) for path in plan.shared if root and f"{path}/".startswith(root))
+    if not inner:
+        return sightings
+
+    def named(names: list[str]) -> list[str]:
+        return [f"{root}{name}" if name[:1] != "/" and f"{name}/".startswith(inner) else name for name in names]
+
+    looks = {how: named(names) for how, names in sightings.looks.items()}
+    return sightings.model_copy(update={"looks": looks, "wrote": named(sightings.wrote)})
+
+
 def _zone(path: str, plan: Plan) -> str | None:
     zones = [*((folder, "shared") for folder in plan.shared), *((folder, "own") for folder in plan.covers)]
     real = f"{os.path.realpath(path)}/"
@@ -95,6 +111,7 @@ def _named(sightings: Sightings, seen: Seen, job: Job, plan: Plan, spoken: set[s
     texts = [*sightings.words, *job.scenario.args, *(value for value in values if os.pathsep not in value)]
     texts += _texts(project.root, seen, sightings.words) if project else ()
     start = project.root / project.workdir if project else Path("/")
+    texts = list(map(Secrets.of(job.scenario).text, texts))
     found = (path for text in texts for pattern in (_PATH, _QUOTED_PATH) for path in pattern.findall(text))
     paths = {os.path.normpath(start / os.path.expanduser(path.replace("$HOME", "~"))) for path in found}
     known = (*plan.installed, "/dev", "/proc", "/sys", *([str(project.root)] if project else []))

@@ -17,8 +17,8 @@ class Plan:
     """A folder of files that the overlay shows in place of the project's."""
     source: str | None = None
     """A folder of which the trial gets a copy as its project."""
-    follow_into: str | None = None
-    """Links into this folder are replaced in that copy by what they lead to."""
+    follow_into: tuple[str, ...] = ()
+    """Links into these paths are replaced in that copy by what they lead to."""
     hidden: tuple[str, ...] = ()
     """The project's entries that the trial does not see."""
     own: tuple[str, ...] = ()
@@ -28,6 +28,8 @@ class Plan:
     """Real folders in which Python is refused any change."""
     installed: tuple[str, ...] = ()
     """The folders of environments and layers."""
+    watched_variables: tuple[str, ...] = ()
+    """How the names of the variables begin whose reading is noted."""
     in_home: dict[str, str] = field(default_factory=dict)
     """The variables that are pointed into a private home folder, each with its path there."""
     home_links: dict[str, str] = field(default_factory=dict)

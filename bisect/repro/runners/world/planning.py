@@ -19,6 +19,7 @@ from repro.runners.world.ability import Ability, overlay_ability
 from repro.runners.world.copying import Part, lay_out
 from repro.runners.world.plan import Plan
 from repro.runners.world.sharing import hub_home, shared_paths
+from repro.runners.world.variables import watched
 
 # Libraries keep their state where these point, so they count as part of the home folder.
 _STATE_VARIABLE = re.compile(r"HOME|XDG_\w+_HOME|(?:HF|TORCH|KERAS)_HOME|MPLCONFIGDIR|\w*CACHE(?:_?DIR|_HOME|_PATH)?")
@@ -73,7 +74,9 @@ class Planner:
         """Without `staged` there is no project, as for a warm parent."""
         project, shared = job.inputs.project if staged else None, shared_paths(job.scenario, job.lock, variables)
         installed = _spellings([cache.area("envs"), cache.area("layers")])
-        plan = Plan(self.ability.scratch_in, shared=_real(shared), installed=installed)
+        plan = Plan(
+            self.ability.scratch_in, shared=_real(shared), installed=installed, watched_variables=watched(variables)
+        )
         if project and project in self._copies:
             links = {} if self.ability.scratch_in else _places_in(project.root, [*shared, *map(Path, plan.shared)])
             plan = replace(plan, source=str(self._copies[project]), project_links=links)
