@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.chains.bump.project import publish_pytest
 from tests.command_line import OWN_PYTHON
 
 LIBRARY = """
@@ -35,3 +36,11 @@ def test_the_answer_shows_the_users_line_beside_the_librarys_and_not_pythons_own
     repro.write("check.py", "import lib\ndef main():\n    lib.parse()\nmain()")
     result = repro.json("run", "--script", "check.py", "--with", "lib", "--python", OWN_PYTHON)
     assert result["failure"]["where"] == "parse (lib/__init__.py:6), called from main (check.py:3)"
+
+
+def test_a_command_that_sets_its_own_pythonpath_is_still_read_test_by_test(repro, index):
+    publish_pytest(index)
+    repro.write("src/mine.py", "def check(): raise SystemExit(1)")
+    repro.write("test_mine.py", "import mine\ndef test(): mine.check()")
+    result = repro.json("run", "--with", "pytest", "--python", OWN_PYTHON, "--", "sh", "-c", "PYTHONPATH=src pytest")
+    assert (result["failure"]["test"], result["failure"]["where"]) == ("test_mine.py::test", "check (src/mine.py:1)")
