@@ -29,8 +29,8 @@ from repro.journal.reproducer import MANIFEST, Reproducer
 from repro.reports import markup
 from repro.reports.public import public
 from repro.runners.dask.scheduler import client_options
-from repro.runners.docker.row_locks import parse_row_lock
 from repro.runners.docker.rows import parse_rows
+from repro.runners.docker.rows.locks import parse_row_lock
 from repro.runners.outcome import Outcome, Rank
 from repro.scenario import values
 from repro.scenario.model import Metric

@@ -27,6 +27,7 @@ SAME = [
     ("[../gloo/pair.cc:534] bad op", "[/build/gloo/tcp/pair.cc:598] bad op"),
     ("bad input. See https://toy.dev/2/errors", "bad input. See https://toy.dev/v3/faults"),
     ("rank 0 failed at 2024-01-01 10:00:59", "rank 1 failed at 2024-01-01 10:01:00"),
+    ("cannot read ~/data/a.json", "cannot read /home/ada/data/a.json"),
     ("missing {'a', 'b', 'c'}", "missing {'c', 'a', 'b'}"),
     (SCRATCH.format("0a1b2c3d4e", "ab12cd_3"), SCRATCH.format("1234567890", "9zz8yy7x")),
     ("", ""),

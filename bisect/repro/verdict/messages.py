@@ -4,6 +4,7 @@ What no two runs or releases need share is dropped: colour, hints, addresses, ve
 folders of environments and scratch space. Other integers and paths must agree, and so must the names.
 """
 
+import os
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -34,6 +35,11 @@ _IGNORED = re.compile(
             r"(?i:(?<=version )|(?<=release ))v?\d+\b",
         )
     )
+)
+# A reproducer has ~ for its author's home folder, and is replayed in somebody else's.
+_HOME = re.compile(
+    rf"(?<![\w.~-])(?:{re.escape(os.path.expanduser('~').rstrip('/') or '~')}|/root"
+    r"|(?:/(?:var|usr|mnt/[a-z]))?/(?:home|Users)/[\w.@-]{1,64})(?![\w.-])"
 )
 _SET = re.compile(r"\{([^{}]*)\}")
 _TOKEN = re.compile(r"[\w-]+|\s+|.")
@@ -82,7 +88,8 @@ def carried_over(known: str, other: str, varying: Collection[int]) -> tuple[int,
 
 @lru_cache(maxsize=4096)
 def _tokens(message: str) -> tuple[str, ...]:
-    lines = (_IGNORED.sub("", _CALLED.sub(r"\1 ", line[:_LONGEST])) for line in headline(plain_text(message)))
+    text = _HOME.sub("~", plain_text(message))
+    lines = (_IGNORED.sub("", _CALLED.sub(r"\1 ", line[:_LONGEST])) for line in headline(text))
     # The order in which a set is printed changes with each process.
     ordered = (_SET.sub(lambda found: f"{{{', '.join(sorted(found[1].split(', ')))}}}", line) for line in lines)
     return tuple(_TOKEN.findall("\n".join(filter(None, (" ".join(line.split()) for line in ordered)))))
