@@ -194,16 +194,9 @@ def _smaller(config: Any, full_width: bool) -> Dict[str, Any]:
     for key, value in present.items():
         limit = next((limit for pattern, limit in _LIMITS if re.fullmatch(pattern, key)), None)
         is_depth = bool(re.fullmatch(_LAYER_KEYS, key))
-        if key in ("depths", "block_sizes") and isinstance(value, (list, tuple)) and _are_counts(value):
-            smaller[key] = [min(depth, _LAYERS) for depth in value]
-        elif key == "cutoffs" and isinstance(value, list):
-            smaller[key] = [_VOCABULARY // 4, _VOCABULARY // 2]
-        elif key == "conv_dim" and isinstance(value, (list, tuple)) and not full_width:
-            smaller[key] = [32] * len(value)
-        elif key in ("attn_layer_period", "attn_layer_offset", "expert_layer_period") and type(value) is int:
-            smaller[key] = min(value, _LAYERS - key.endswith("offset"))
-        elif key == "axial_pos_embds_dim" and not full_width:
-            smaller[key] = [_WIDTH // 2] * 2
+        special = _special_size(key, value, full_width)
+        if special is not None:
+            smaller[key] = special
         elif value is None and key in _UNSET_BUT_NEEDED:
             smaller[key] = limit
         elif type(value) is not int or limit is None or (is_depth and (indexed or staged)):
@@ -228,6 +221,19 @@ def _smaller(config: Any, full_width: bool) -> Dict[str, Any]:
             smaller[key] = [value[0], next((kind for kind in value if kind != value[0]), value[0])]
     smaller.update(_tokens_within(present, _VOCABULARY) if any("vocab_size" in key for key in smaller) else {})
     return smaller
+
+
+def _special_size(key: str, value: Any, full_width: bool) -> Any:
+    """The smaller value of a key that has no plain limit. None for any other."""
+    if key in ("depths", "block_sizes") and isinstance(value, (list, tuple)) and _are_counts(value):
+        return [min(depth, _LAYERS) for depth in value]
+    if key == "cutoffs" and isinstance(value, list):
+        return [_VOCABULARY // 4, _VOCABULARY // 2]
+    if key == "conv_dim" and isinstance(value, (list, tuple)) and not full_width:
+        return [32] * len(value)
+    if key in ("attn_layer_period", "attn_layer_offset", "expert_layer_period") and type(value) is int:
+        return min(value, _LAYERS - key.endswith("offset"))
+    return [_WIDTH // 2] * 2 if key == "axial_pos_embds_dim" and not full_width else None
 
 
 def _are_counts(values: Any) -> bool:

@@ -41,13 +41,7 @@ def training_arguments(spec: Spec, group: Group) -> Any:
         defaults.update(
             local_rank=int(os.environ.get("LOCAL_RANK", "0")), ddp_backend="gloo" if on_cpu else spec.backend
         )
-    needed = dict(spec.trainer or {})
-    if spec.strategy == "fsdp" and not spec.accelerate:
-        if on_cpu:
-            raise CannotTest("Trainer shards a model only on GPUs")
-        needed.setdefault("fsdp", "full_shard")
-    if spec.autocast in ("fp16", "bf16") and not group.emulated:
-        needed.setdefault(spec.autocast, True)
+    needed = _needed(spec, group)
     values = {_spelled(key, accepted): value for key, value in [*defaults.items(), *needed.items()]}
     unknown = [key for key in needed if _spelled(key, accepted) not in accepted]
     if unknown:
@@ -63,6 +57,18 @@ def training_arguments(spec: Spec, group: Group) -> Any:
     if group.size > 1 and getattr(arguments, "world_size", group.size) != group.size:
         raise CannotTest("this release's Trainer does not run several ranks on " + group.device.type)
     return arguments
+
+
+def _needed(spec: Spec, group: Group) -> Dict[str, Any]:
+    """The arguments without which the run would not be the scenario's."""
+    needed = dict(spec.trainer or {})
+    if spec.strategy == "fsdp" and not spec.accelerate:
+        if group.device.type == "cpu":
+            raise CannotTest("Trainer shards a model only on GPUs")
+        needed.setdefault("fsdp", "full_shard")
+    if spec.autocast in ("fp16", "bf16") and not group.emulated:
+        needed.setdefault(spec.autocast, True)
+    return needed
 
 
 def _spelled(key: str, accepted: Any) -> str:
