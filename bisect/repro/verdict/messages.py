@@ -49,7 +49,11 @@ _MISSING = re.compile(
     r"""(?:no attribute|import name|module named|keyword argument) ['"`]?([\w.]*\w)|name '(\w+)' is not defined"""
 )
 _CALLED = re.compile(r"^(?:[\w<>]+\.)*(\w+\(\)) ")
-_OF_A_KEYWORD = re.compile(r"^\w+\(\) (?=got an unexpected keyword)")
+# When a call does not fit, the name and the length of the signature are the library's own, and move like its frames.
+_SIGNATURE = re.compile(
+    r"^\w+\(\) (?=got an unexpected keyword)"
+    r"|^\w+\(\) takes (?:from \d+ to |exactly |at most )?\d+ positional arguments? (?=but \d|\(\d)"
+)
 _LONGEST = 1500
 
 
@@ -120,7 +124,7 @@ def _aligned(mine: tuple[str, ...], theirs: tuple[str, ...], varying: Collection
 
 
 def _same_line(mine: str, theirs: str) -> bool:
-    mine, theirs = _OF_A_KEYWORD.sub("", mine), _OF_A_KEYWORD.sub("", theirs)
+    mine, theirs = _SIGNATURE.sub("", mine), _SIGNATURE.sub("", theirs)
     my_facts, their_facts = _FACT.findall(mine), _FACT.findall(theirs)
     if words_of(mine) == words_of(theirs):
         return my_facts == their_facts
