@@ -40,7 +40,7 @@ def filled_with(text, copies=1):
         safe=Safe(pins=lines, held=(change,)),
         suspects=(change,),
         already_failing=lines,
-        breaks=(Break(package=text, first_bad=text, tests=lines, failure=text),) * 2,
+        breaks=(Break(package=text, first_bad=text, tests=lines[:1], failure=text),) * 2,
         written=lines[:1],
     )
 
