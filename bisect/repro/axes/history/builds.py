@@ -17,10 +17,12 @@ from repro.axes.history.checkout import check_out
 from repro.axes.history.log import Commit
 from repro.axes.history.mirror import Mirror
 from repro.axes.history.tree import blob_id
-from repro.envs import cache
+from repro.envs import cache, interpreters
 from repro.envs.builds import run_build
+from repro.envs.environments import Environment, environment_of
 from repro.envs.lock import Pin, Target
-from repro.envs.uv import UvFailed
+from repro.envs.resolver import Resolution, resolve
+from repro.envs.uv import UvFailed, run_uv
 from repro.errors import Untestable
 
 _BEHAVIOUR = re.compile(r"^(?:Requires-\w+|Provides-Extra):.*", re.M | re.I)
@@ -35,6 +37,8 @@ class Source:
     folder: str = ""
     """The project's, inside the repository."""
     may_compile: bool = True
+    tools: tuple[str, ...] = ()
+    """The build's requirements, if they may be installed once for every commit."""
     needs: Callable[[str], bool] = lambda _: True
     """Whether its build needs the submodule at a path."""
 
@@ -90,6 +94,17 @@ def _unzips(folder: Path) -> bool:
 
 
 def _install(wheel: Path, target: Target, draft: Path) -> None:
+    with zipfile.ZipFile(wheel) as archive:
+        entries = archive.infolist()
+        # A plain wheel needs only unpacking, which saves the 0.2 s that uv takes. Environments write the scripts.
+        if wheel.stem.endswith("-any") and not any(
+            each.filename.partition("/")[0].endswith(".data") for each in entries
+        ):
+            for entry in sorted(entries, key=lambda entry: entry.filename.endswith(".dist-info/RECORD")):
+                path = Path(archive.extract(entry, draft))
+                if entry.external_attr >> 16 & 0o111:
+                    path.chmod(0o755)
+            return
     options = ["--quiet", "--no-deps", "--offline", "--no-cache", "--only-binary", ":all:"]
     try:
         run_build(target, ["pip", "install", *options, "--target", str(draft), str(wheel)])
@@ -100,17 +115,38 @@ def _install(wheel: Path, target: Target, draft: Path) -> None:
 
 def _build(source: Source, target: Target, draft: Path) -> None:
     commit, reasons = source.commit, []
-    # An old commit often builds only with the tools of its time.
-    for options in ([], ["--exclude-newer", (commit.committed + timedelta(days=1)).isoformat()]):
+    for attempt in _attempts(source, target):
         with _empty_folder(source) as top, progress.Activity(f"building {commit.short}"):
             check_out(source.mirror, commit.hash, top, source.needs)
-            command = ["build", "--wheel", "--out-dir", str(draft), str(top / source.folder), *options]
             try:
-                run_build(target, command, sources=[top])
+                attempt(["build", "--wheel", "--out-dir", str(draft), str(top / source.folder)], top)
                 return
             except UvFailed as failure:
                 reasons.append(_gist(failure).replace(f"{top}/", ""))
-    raise Untestable(f"it does not build: {reasons[0]}")
+    raise Untestable(f"it does not build: {reasons[-2]}")  # With today's tools.
+
+
+def _attempts(source: Source, target: Target) -> Iterator[Callable[[list[str], Path], object]]:
+    """Ways to run uv's command on a checkout."""
+    if ready := _ready_tools(source, target):
+        yield lambda command, _: run_uv([*command, "--no-build-isolation", "--python", f"{ready.path}/bin/python"])
+    yield lambda command, top: run_build(target, command, sources=[top])
+    # An old commit often builds only with the tools of its time.
+    cutoff = (source.commit.committed + timedelta(days=1)).isoformat()
+    yield lambda command, top: run_build(target, [*command, "--exclude-newer", cutoff], sources=[top])
+
+
+def _ready_tools(source: Source, target: Target) -> Environment | None:
+    """An environment that every commit shares, with its bytecode. uv would make and compile a new one for each.
+
+    It serves builds on this machine alone. A build that asks for further tools fails in it, and is then left to uv.
+    """
+    if target.image or not source.tools:
+        return None
+    try:
+        return environment_of(resolve(Resolution(target, source.tools)), interpreters.for_target(target).path)
+    except Untestable:
+        return None
 
 
 @contextmanager

@@ -141,7 +141,8 @@ class Layouts:
             is_named = str(inside) in (project.tree.text("pyproject.toml") or "")
             return inside.parts[:1] in ((), ("src",)) or is_in_package or is_named
 
-        return Source(self.mirror, commit, folder, may_compile=False, needs=needs)
+        tools = tuple(project.table("build-system").get("requires", ()))
+        return Source(self.mirror, commit, folder, may_compile=False, tools=tools, needs=needs)
 
     def _copied_files(self, commit: Commit, folder: str, project: Project) -> dict[str, str]:
         """Where each file of a pure wheel came from. Empty if its build may do more than copy."""
