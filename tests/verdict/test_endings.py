@@ -51,6 +51,11 @@ TWO_PLACES = {
     "segfault": leaving("os.kill(os.getpid(), signal.SIGSEGV)"),
     "terminated": leaving("os.kill(os.getpid(), signal.SIGTERM)"),
     "killed": leaving("os.kill(os.getpid(), signal.SIGKILL)"),
+    "raised signal": leaving("signal.raise_signal(signal.SIGTERM)"),
+    "crashed child": leaving("os.abort()", "p = multiprocessing.Process(target=main); p.start(); p.join()"
+    "; assert not p.exitcode"),
+    "reasons before a summary": "bad = [s.__name__ for s in (toy.first, toy.second) if not toy.works(s)]\n"
+    "for name in bad: print('FAIL', name)\nprint('done')\nsys.exit(len(bad))",
     "bare assert": leaving("assert False"),
     "exit in a handler": f"{WORK}try: work()\nexcept Exception: sys.exit(1)",
     "exit with text in a handler": f"{WORK}try: work()\nexcept Exception: sys.exit('failed')",

@@ -14,6 +14,7 @@ from repro.verdict.places import is_users, place_from
 from repro.verdict.stacks import crashed_at, users_lines
 from repro.verdict.tracebacks import Raised, exceptions_in, plain_text, root_cause
 
+_COMPLAINS = re.compile(r"\b(?:fail(?:s|ed|ure)?|error|mismatch|differs?|wrong|broken|not ok)\b|[✗✘❌]", re.I)
 _PASSES_A_STATUS_ON = re.compile(r"g?make(?:\[\d+\])?: |error: Recipe .* failed")
 
 
@@ -66,7 +67,7 @@ def _of_process(own: Ending, endings: Sequence[Ending], rank: Rank) -> Failure:
     """The rank is a Python process."""
     failure = _unhandled(own)
     earlier = [ending for ending in endings if ending.at <= own.at and ending is not own and not ending.test]
-    cause = cause_among(earlier)
+    cause = cause_among(earlier) or _crash_in(rank)
     children = [ending for ending in earlier if not ending.is_thread]
     if _only_launched(failure):
         return _of_launcher(failure, cause_among(children) or _any_exception(children), rank)
@@ -111,6 +112,12 @@ def _unhandled(ending: Ending) -> Failure:
     return replace(failure, ranks=() if ending.rank is None else (ending.rank,))
 
 
+def _crash_in(rank: Rank) -> Failure | None:
+    """A child that met a fatal signal left no note, only its stack in the log."""
+    frames = crashed_at(rank.stderr)
+    return Failure("signal", "a crash", frames=frames, place=place) if (place := users_lines(frames)) else None
+
+
 def _any_exception(children: Sequence[Ending]) -> Failure | None:
     return next((failure for failure in map(_unhandled, reversed(children)) if failure.kind == "exception"), None)
 
@@ -132,9 +139,18 @@ def _with_last_words(failure: Failure, rank: Rank) -> Failure:
     caught = caught or caught_on_output
     said = [Failure("exit", message=output, detail="stdout", place=())]
     said += [Failure("exit", message=error, detail="stderr", place=())] if error else []
+    said += _complaint("stdout", rank.stdout, output) + _complaint("stderr", rank.stderr, error)
     failure = after(failure, caught)
     message = error or output or (caught.summary if caught else "")
     return replace(failure, message=message, clues=(*failure.clues, *said))
+
+
+def _complaint(stream: str, log: str, last: str) -> list[Failure]:
+    """A script that lists its checks ends with the same summary whichever of them failed."""
+    before = plain_text(log).rpartition(last)[0] if last and "most recent call last" not in log else ""
+    lines = [line for line in before.splitlines() if _COMPLAINS.search(line)]
+    words = last_words("\n".join(lines))
+    return [Failure("exit", message=words, detail=f"earlier on {stream}", place=())] if words else []
 
 
 def _said(log: str) -> tuple[str, Failure | None]:

@@ -45,6 +45,7 @@ def watch() -> None:
     for module, name, call in ((sys, "exit", _exit), (os, "_exit", _exit_at_once), (os, "kill", _kill)):
         setattr(module, name, _StandIn(module.__name__, getattr(module, name), call))
     hooks = {"threading": _watch_threads, "multiprocessing.process": _watch_children, "unittest": _watch_unittest}
+    hooks["signal"] = _watch_signals
     for name in set(hooks).intersection(sys.modules):
         hooks.pop(name)(sys.modules[name])
     sys.meta_path.insert(0, _AfterImport(hooks))
@@ -180,9 +181,20 @@ def _kill(real: "Any", pid: int, number: int) -> None:
     real(pid, number)
 
 
+def _watch_signals(signal: "Any") -> None:
+    def raise_signal(real: "Any", number: int) -> None:
+        _quietly(lambda: _note_signal(number))
+        real(number)
+
+    if hasattr(signal, "raise_signal"):  # New in Python 3.8.
+        signal.raise_signal = _StandIn("signal", signal.raise_signal, raise_signal)
+
+
 def _note_signal(number: int) -> None:
     from . import frames
 
+    if sys.modules.get("signal") and callable(sys.modules["signal"].getsignal(number)):
+        return  # A handler takes it, and a program may send itself any number of those.
     _note("signalled", number=int(number), frames=frames.described(_stack()))
 
 
