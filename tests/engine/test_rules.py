@@ -197,6 +197,17 @@ def test_a_point_that_disagrees_with_itself_is_weighed_as_flaky():
     assert culprit(findings) == ("a", 3) and "flaky" in topics(findings[0]) and findings[0].confidence < 1
 
 
+def test_a_run_of_lucky_passes_does_not_make_the_bad_end_the_culprit():
+    def act(job, state, nth):
+        """Until the search has ended, only the bad end fails."""
+        is_lucky = len(world.jobs) <= 12 and versions(job.lock)["a"] < 31
+        return "." if is_lucky or (len(world.jobs) > 12 and nth % 3) else state
+
+    world = World({"a": "." * 4 + "X" * 28}, act=act)
+    findings = world.search(0, 31)
+    assert culprit(findings) == ("a", 4) and "flaky" in topics(findings[0])
+
+
 def test_a_subject_that_came_from_elsewhere_is_a_skip():
     foreign = Outcome((Rank(0, 0),), notes=({"kind": "foreign", "module": "a", "origin": "vendored/a.py"},))
     [finding] = World({"a": ".X"}, act=lambda job, state, nth: foreign).search(0, 1)

@@ -23,6 +23,8 @@ _SPARE_RUNS = 4
 _RUNS_OF_A_RACE = 12
 _RUNS_TO_TELL = 3
 _MOST_ROUNDS = 6
+_SUSPICIOUS_LEAD = 3
+_FAILURES_OF_A_STEADY_ONE = 5
 
 
 class Certain(Method):
@@ -58,6 +60,7 @@ class Certain(Method):
                 passing, failing = points.ends.sides(flip)
                 progress.narrowed(f"confirming {points.axis.shown(passing)} and {points.axis.shown(failing)}")
                 self.confirm(points, [points.seen[passing]], points.seen[failing])
+                _check_steadiness(points)
             if flips(points.verdicts(), *points.ends.span)[0] == flip:
                 found = points.narrowed(flip, 1.0)
                 return replace(found, is_confirmed=confirms) if isinstance(found, Boundary) else found
@@ -93,6 +96,14 @@ def _top_up(stage: Stage, series: Series, verdict: Verdict, count: int) -> None:
         if spare:
             stage.run(series, "fresh")
     raise Disagrees(series)
+
+
+def _check_steadiness(points: Points) -> None:
+    """A failure that comes and goes makes most points pass, and leads the search to the few that happened to fail."""
+    verdicts = list(points.verdicts().values())
+    if points.trials.options.confirm is None and verdicts.count("good") - verdicts.count("bad") >= _SUSPICIOUS_LEAD:
+        for _ in range(_FAILURES_OF_A_STEADY_ONE - sum(points.tally(each)["bad"] for each in points.seen.values())):
+            points.sample(points.seen[points.ends.bad])
 
 
 def _hides_the_same_race(points: Points, flip: Flip) -> bool:
