@@ -44,8 +44,9 @@ def _check_dated(scenario: Scenario) -> None:
     names = [requirement_name(text) for text in floating(scenario)]
     if not names:
         raise BadInput("No package is free to move between the dates.", "Name the script's packages with --with.")
-    known = index.releases(names[0])
+    known = [release for name in names for release in index.releases(name)]
     if known and not any(release.date for release in known):
         raise BadInput(
-            "The index does not say when files were uploaded.", "Give versions and --package in place of dates."
+            "The index does not say when files were uploaded.",
+            "Give versions and --package in place of dates, or set REPRO_TIMES_INDEX to an index that has the times.",
         )

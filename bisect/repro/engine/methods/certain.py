@@ -23,7 +23,8 @@ _SPARE_RUNS = 4
 _RUNS_OF_A_RACE = 12
 _RUNS_TO_TELL = 3
 _MOST_ROUNDS = 6
-_SUSPICIOUS_LEAD = 3
+# So many points that pass, with no more trials that fail.
+_SUSPICIOUS = 3
 _FAILURES_OF_A_STEADY_ONE = 5
 
 
@@ -100,10 +101,10 @@ def _top_up(stage: Stage, series: Series, verdict: Verdict, count: int) -> None:
 
 def _check_steadiness(points: Points) -> None:
     """A failure that comes and goes makes most points pass, and leads the search to the few that happened to fail."""
-    verdicts = list(points.verdicts().values())
-    if points.trials.options.confirm is None and verdicts.count("good") - verdicts.count("bad") >= _SUSPICIOUS_LEAD:
-        for _ in range(_FAILURES_OF_A_STEADY_ONE - sum(points.tally(each)["bad"] for each in points.seen.values())):
-            points.sample(points.seen[points.ends.bad])
+    failures = sum(points.tally(series)["bad"] for series in points.seen.values())
+    is_suspicious = list(points.verdicts().values()).count("good") >= _SUSPICIOUS >= failures
+    for _ in range(_FAILURES_OF_A_STEADY_ONE - failures if is_suspicious else 0):
+        points.sample(points.seen[points.ends.bad])
 
 
 def _hides_the_same_race(points: Points, flip: Flip) -> bool:
