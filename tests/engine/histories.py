@@ -51,7 +51,7 @@ def steady_run(seed):
     locks = {key: companions(dice, world, length) for key in ("kept", "own_date", "today")[: dice.randint(1, 3)]}
     options = {"jobs": dice.choice([None, None, 3]), "every_point": dice.random() < 0.1}
     world.keys = {"expect": memory.HUNTED} if dice.random() < 0.2 else {}
-    world.killed_at = dice.choice([None, None, dice.randrange(12)])
+    world.killed_at = dice.randrange(12) if dice.random() < 0.2 else None
     swaps = dice.random() < 0.9
 
     def work(context):
@@ -59,7 +59,7 @@ def steady_run(seed):
         return follow_companions(search(setting_axis(axis) if kind == "setting" else axis, ends, context))
 
     try:
-        findings = world.do(work, **options)
+        findings = world.do(work, world.killed_at is not None, **options)
     except Killed:
         findings = world.do(work, **options)
     return findings[-1].status if findings[-1].culprit is None or is_true_flip(world, findings[-1]) else "wrong"
@@ -113,7 +113,7 @@ def flaky_run(seed, rate, is_declared):
     length = dice.randint(4, 40)
     first_bad = dice.randrange(1, length)
     world = World({"a": "." * first_bad + "X" * (length - first_bad)}, rate=rate, dice=dice)
-    finding = world.search(0, length - 1, flaky=is_declared)[-1]
+    finding = world.search(0, length - 1, is_kept=False, flaky=is_declared)[-1]
     return finding.culprit and (int(finding.culprit.point) == first_bad, finding.confidence)
 
 

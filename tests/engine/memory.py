@@ -89,6 +89,18 @@ class MemoryRunner(AgentRunner):
         pass
 
 
+class NoJournal:
+    """For a run that nothing resumes."""
+
+    def earlier_trials(self, *_):
+        return []
+
+    earlier_points = earlier_trials
+
+    def __getattr__(self, name):
+        return lambda *_: None
+
+
 @dataclass
 class World:
     histories: dict
@@ -108,10 +120,10 @@ class World:
         states = "".join(self.histories[name][version] for name, version in versions(lock).items())
         return next((state for state in "usoX" if state in states), "X" if states.count("T") > 1 else ".")
 
-    def do(self, work, fresh=False, **options):
+    def do(self, work, is_kept=True, **options):
         """Calls `work` with the context of a new run."""
         scenario = validate({"name": self.name, "model": {"type": "gpt2"}, **self.keys}, lambda _: "")
-        journal = Journal("bisect", ["bisect"], [scenario], "local", fresh)
+        journal = Journal("bisect", ["bisect"], [scenario], "local", False) if is_kept else NoJournal()
         self.trials = Trials(MemoryRunner(self), journal, Options(**options))
         try:
             return work(Context.of(scenario, self.trials))
