@@ -20,6 +20,8 @@ class Command:
     weight: int = 1
     runner: str = "local"
     uses_index: bool = True
+    does_less: Callable[[str, object], bool] = lambda *_: False
+    """Whether it left out the part that trouble with the machine kept from it, and claims nothing of that."""
 
 
 def conclusion(answer):
@@ -42,6 +44,15 @@ def writing(name, words):
     return lambda _, folder: words in (folder / name).read_text()
 
 
+def is_unchecked(out, folder):
+    readme = (folder / "exported/README.md").read_text()
+    return "checked   no. " in out and "is unchecked" in readme and "It passes." not in readme
+
+
+def lists_no_image(out, _):
+    return bool(json.loads(out)["rows"]) and not json.loads(out)["images"]
+
+
 COMMANDS = {
     "run": as_released("run_failed", 1, 4),
     "releases": as_released("releases", 0, 8),
@@ -53,7 +64,13 @@ COMMANDS = {
     "matrix": as_released("matrix", 1, 3),
     "bump": as_released("bump", 1, 4),
     "replay": as_released("replay", 0, 2),
-    "export": Command("export ../run.jsonl -o exported --force", 0, writing("exported/README.md", "It passes."), 2),
+    "export": Command(
+        "export ../run.jsonl -o exported --force",
+        0,
+        writing("exported/README.md", "It passes."),
+        2,
+        does_less=is_unchecked,
+    ),
     "report": Command("report ../run.jsonl -o report.html", 0, writing("report.html", "</html>"), uses_index=False),
     "init": Command("init --from-report bug.txt -o drafted.yaml --force", 0, writing("drafted.yaml", "demo")),
     "shell": Command("shell spin.yaml -- python -c 'import demo; print(demo.VERSION)'", 0, printing("1.5")),
@@ -62,5 +79,7 @@ COMMANDS = {
     "docker releases": as_released("docker", 0, 2, "docker"),
     "docker bump": as_released("bump", 1, 1, "docker"),
     "doctor": Command("doctor --json", 0, printing('"status": "passed"'), runner="docker"),
-    "images": Command("images list --json", 0, printing('"kind": "base"'), runner="docker", uses_index=False),
+    "images": Command(
+        "images list --json", 0, printing('"kind": "base"'), runner="docker", uses_index=False, does_less=lists_no_image
+    ),
 }

@@ -126,9 +126,10 @@ class Round:
         if status in self._stops(kind, has_handlers, out):
             assert kind in SIGNALS or self.name == "doctor" or "repro: " in err
             return "stopped"
+        if kind not in SIGNALS and status == 0 and self.command.does_less(out, self.machine.repro.folder):
+            return "did less"
         # The fault came too late to matter, or the command could do without what it lost.
-        if not (self.name == "images" and kind == "lost daemon" and status == 0):
-            self._assert_finished(status)
+        self._assert_finished(status)
         return "finished"
 
     def _stops(self, kind, has_handlers, out):
