@@ -60,7 +60,7 @@ class Seal:
         return Difference(lost, foreign), Seal(kept, hashes)
 
     def with_new_bytecode(self, folder: Path, new: Mapping[str, str]) -> "Seal":
-        read = {path: hash_of(f"{folder}/{path}") for path, look in new.items() if look != FOLDER}
+        read = {path: hash_of(f"{folder}/{path}", just_linked=True) for path, look in new.items() if look != FOLDER}
         return Seal({**self.looks, **new}, {**self.hashes, **read})
 
     def new_bytecode(self, folder: Path) -> dict[str, str]:
