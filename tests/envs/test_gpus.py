@@ -54,7 +54,9 @@ def test_a_script_gets_the_gpus_and_a_cuda_build_and_the_answer_says_so(repro, t
     assert ran.status == 0 and f"2 x NVIDIA A100, driver {NEW}" in ran.out and "CUDA 12.1" in ran.out, ran
 
 
-@pytest.mark.parametrize(("asked", "visible", "build"), [("none", "", None), ("1", "0", (12, 1))])
+@pytest.mark.parametrize(
+    ("asked", "visible", "build"), [("none", "", None), pytest.param("1", "0", (12, 1), marks=pytest.mark.slow)]
+)
 def test_fewer_gpus_can_be_asked_for(repro, torch, host, asked, visible, build):
     host(NEW, A100, A100)
     torch.publish("2.1.0", (12, 1), ["cpu"])
@@ -76,6 +78,7 @@ def test_an_old_driver_gets_builds_that_fit_and_a_release_without_one_is_a_skip(
     assert ran.status == 125 and f"needs driver 525 or later, and this one is {OLD}" in " ".join(ran.out.split()), ran
 
 
+@pytest.mark.slow
 def test_a_bump_gets_builds_that_fit(repro, torch, host):
     host(OLD, V100)
     for minor in range(1, 4):
@@ -108,6 +111,7 @@ def test_a_build_that_the_machine_refuses_blames_no_release(repro, torch, host, 
     assert ("glibc.rtld.execstack=2" if "stack" in message else "--gpus none") in reason
 
 
+@pytest.mark.slow
 def test_a_script_that_fell_back_to_the_cpu_has_not_passed(repro, torch, host):
     host(NEW, A100)
     torch.publish("2.1.0", (12, 1))
@@ -116,6 +120,7 @@ def test_a_script_that_fell_back_to_the_cpu_has_not_passed(repro, torch, host):
     assert ran.status == 125 and "driver is too old" in ran.out, ran
 
 
+@pytest.mark.slow
 def test_doctor_shows_the_driver_the_cards_and_what_follows(repro, torch, host):
     host(OLD, V100)
     torch.publish("2.1.0", (12, 1), ["cu118"])

@@ -61,6 +61,7 @@ def test_the_same_version_from_another_index_is_tried_again(repro, index):
     assert statuses == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_release_that_the_index_has_replaced_is_tried_again(repro, index):
     index.add("gear", "1.0")
     statuses = []
@@ -99,6 +100,7 @@ def test_a_folder_is_built_as_it_is_now_and_is_left_as_it_was(repro, index, tmp_
     assert sorted(os.listdir(tmp_path / "own")) == before and (tmp_path / "kept.txt").read_text() == "mine"
 
 
+@pytest.mark.slow
 def test_a_local_package_stays_beside_a_search(repro, index, tmp_path):
     index.series("gear", ["OK = True", "OK = True", "OK = False"])
     requirement = package(tmp_path / "own", "from gear import OK", ["gear"])

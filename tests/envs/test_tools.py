@@ -48,6 +48,7 @@ def test_one_that_claims_this_python_stays(resolved, index):
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_the_pytest_of_early_2021_does_not_fail_a_run_on_python_3_10(real_repro):
     real_repro.write("test_import.py", "import packaging\n\n\ndef test_import():\n    assert packaging\n")
     flags = ("--python", "3.10", "--package", "packaging", "--at", "20.9", "--with", "pytest")

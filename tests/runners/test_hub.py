@@ -62,6 +62,7 @@ def test_all_that_old_and_new_releases_load_is_fetched_and_no_more(fetched):
     assert (ran.status, files) == (0, set(NEEDED)), ran
 
 
+@pytest.mark.slow
 def test_a_large_model_is_not_fetched_twice(fetched):
     ran, files = fetched("large")
     assert files == set(NEEDED) - {"pytorch_model.bin"} and "list them in `files`" in ran.err, ran

@@ -144,12 +144,14 @@ def test_a_missing_or_wrong_login_is_named_and_no_namesake_is_taken(
         resolve(Resolution(interpreters.find(OWN_PYTHON).target, ("widget",)))
 
 
+@pytest.mark.slow
 def test_dates_are_refused_where_no_index_has_times(repro, company):
     flags = ("--script", "check.py", "--with", "widget", "--good", "2022-01-02", "--bad", "2022-01-09")
     ran = repro("bisect", *flags, env={"UV_DEFAULT_INDEX": signed(company)})
     assert ran.status == 2 and "does not say when files were uploaded" in ran.err, ran
 
 
+@pytest.mark.slow
 def test_with_borrowed_times_dates_work(repro, company, index):
     flags = ("--script", "check.py", "--with", "widget", "--good", "2022-01-02", "--bad", "2022-01-09")
     result = repro.json("bisect", *flags, env={"UV_DEFAULT_INDEX": signed(company), "REPRO_TIMES_INDEX": index.url})
