@@ -143,7 +143,7 @@ def binary() -> str:
 
 def uv_environment(index: str | None = None, offline: bool = False) -> dict[str, str]:
     """The settings as variables, since a command line would show their credentials to every user."""
-    dropped = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "SSL_CERT_FILE")
+    dropped = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "SSL_CERT_FILE")
     variables = {
         name: value
         for name, value in without_repository(os.environ).items()

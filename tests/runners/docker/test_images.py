@@ -7,6 +7,9 @@ import subprocess
 
 import pytest
 
+from repro.envs.lock import Lock, Pin, Target
+from repro.runners.docker import layered
+from repro.runners.docker.images.catalog import Catalog, Image
 from repro.runners.docker.rows import load_rows
 from tests.command_line import CHECKOUT, OWN_PYTHON
 from tests.docker_base import base_image, containers_of, daemon
@@ -49,6 +52,13 @@ def test_a_rows_image_runs_by_itself_and_serves_trials_without_the_cache(index, 
     index.requests.clear()
     assert contained("shell", "--row", "r0", "--", "widget").out == "widget 1.0\n"
     assert index.requests == []
+
+
+def test_other_files_under_the_same_version_do_not_get_a_locks_image():
+    target = Target("3.11.0", "x86_64-manylinux_2_36")
+    ours, theirs = (Lock(target, (Pin("widget", "1.0", (f"sha256:{digit * 64}",)),)) for digit in "01")
+    catalog = Catalog((Image("id", "lock", (layered.tag_of(ours, "base"),), {}, 0, 0),))
+    assert [bool(layered.image_for(catalog, lock, "base")) for lock in (ours, theirs)] == [True, False]
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from typing import Any
 from docker.utils import parse_repository_tag
 
 from repro import progress
-from repro.envs import cache, interpreters
+from repro.envs import cache, interpreters, scope
 from repro.envs.lock import Target
 from repro.errors import BadInput, MachineTrouble
 from repro.runners.docker.choosing import platforms
@@ -107,6 +107,7 @@ class Bases:
             try:
                 base = self.for_python(python, machine=INTEL)
                 self._say_once(f"{package} has no wheel for linux/arm64, so trials run as linux/amd64, emulated.")
+                scope.notice(scope.Fallback("amd64", package))
                 return base
             except MachineTrouble as trouble:
                 self._say_once(

@@ -15,7 +15,7 @@ from repro.envs.lock import Lock
 from repro.runners.docker.bases import Base
 from repro.runners.docker.daemon import Daemon
 from repro.runners.docker.images.building import Entry, build, dockerfile, tree
-from repro.runners.docker.images.catalog import REPOSITORIES, Image, labels_for
+from repro.runners.docker.images.catalog import REPOSITORIES, Catalog, Image, labels_for
 from repro.runners.docker.stored import mark_used
 
 _ENVIRONMENT = "image"
@@ -44,14 +44,24 @@ def environment_in(image: Image, lock: Lock) -> ImageEnvironment:
 
 
 def tag_of(lock: Lock, base_id: str) -> str:
-    """It changes with every package, the base and the recipe."""
-    return f"{REPOSITORIES['lock']}:{cache.digest(base_id, [pin.identity for pin in lock.pins], dockerfile('lock'))}"
+    """It changes with every package, the base and the recipe. Hashes tell two indexes' files of one version apart."""
+    return _tag(base_id, [(*pin.identity, sorted(pin.hashes)) for pin in lock.pins])
+
+
+def image_for(catalog: Catalog, lock: Lock, base_id: str) -> Image | None:
+    """Release 0.1.0 left hashes out of the tag, and its images may be all that is left of an environment."""
+    return catalog.tagged(tag_of(lock, base_id)) or catalog.tagged(_tag(base_id, [pin.identity for pin in lock.pins]))
+
+
+def _tag(base_id: str, packages: object) -> str:
+    return f"{REPOSITORIES['lock']}:{cache.digest(base_id, packages, dockerfile('lock'))}"
 
 
 def build_image(daemon: Daemon, base: Base, lock: Lock, row: str = "") -> Image:
     """uv installs the layers on the host, checking their hashes, so no index's address or login reaches the build."""
-    if found := daemon.catalog().tagged(tag := tag_of(lock, base.id)):
+    if found := image_for(daemon.catalog(), lock, base.id):
         return found
+    tag = tag_of(lock, base.id)
     lock = Lock(base.target, lock.pins, lock.base)
     environment = environment_of(lock, base.executable, base.packages is not None)
     heavy = next((pins for pins in groups(lock) if any(pin.name == "torch" for pin in pins)), ())

@@ -173,6 +173,7 @@ def test_the_compiler_is_added_only_once_a_build_calls_for_it_even_if_the_build_
     assert containers_of(os.getpid()) == []
 
 
+@pytest.mark.slow
 def test_a_mirror_that_lacks_the_tools_is_trouble_and_its_login_is_not_shown(index, run_with):
     publish(index, "widget", source("widget"))
     mirror = f"{index.root}/debian".replace("//", "//me:hunter22@")
@@ -181,7 +182,7 @@ def test_a_mirror_that_lacks_the_tools_is_trouble_and_its_login_is_not_shown(ind
     assert any(path.startswith("/debian/dists/bookworm") for path in index.requests)
 
 
-@pytest.mark.parametrize("ending", ["interrupt", "kill", "lost container"])
+@pytest.mark.parametrize("ending", ["interrupt", pytest.param("kill", marks=pytest.mark.slow), "lost container"])
 def test_a_build_that_is_cut_short_leaves_no_container_and_no_verdict(index, contained, run_with, ending):
     asked, released = threading.Event(), threading.Event()
     index.add("hammer", "1.0")

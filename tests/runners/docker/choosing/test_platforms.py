@@ -108,6 +108,7 @@ def test_on_arm_a_release_without_its_wheel_is_built_and_run_as_amd64(index, rel
         try:
             ran = contained("run", *flags, env=variables)
             assert ran.status == 0 and "engine==1.0 has no wheel for linux/arm64, so trials run as" in ran.err, ran
+            assert "trials ran as linux/amd64" in ran.out
             made = [image.label("origin") for image in docker.catalog().bases(OWN_PYTHON, emulated="x86_64")]
             assert registry.image in made and not docker.inspect(registry.image)
         finally:

@@ -26,8 +26,8 @@ def build_row(row: Row) -> str:
 def image_of(row: Row, catalog: Catalog) -> Image | None:
     """The row's image, if it has been built from its present lock."""
     stored = row.stored()
-    tags = (layered.tag_of(stored.lock, base.id) for base in _bases(row, catalog)) if stored else ()
-    return next(filter(None, map(catalog.tagged, tags)), None)
+    images = (layered.image_for(catalog, stored.lock, base.id) for base in _bases(row, catalog)) if stored else ()
+    return next(filter(None, images), None)
 
 
 def _bases(row: Row, catalog: Catalog) -> list[Image]:
