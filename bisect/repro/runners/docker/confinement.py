@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from repro.envs.gpus import Gpus
+from repro.envs.gpus import Gpus, installed_gpus
 from repro.runners.docker.daemon import Daemon
 from repro.scenario.model import Scenario
 
@@ -63,7 +63,9 @@ def granted(config: dict[str, Any], scenario: Scenario, gpus: Gpus, is_rootless:
     if scenario.cpus is not None:
         host["NanoCpus"] = round(scenario.cpus * 1e9)
     if gpus:
-        chosen = [card.uuid for card in gpus.cards]
+        # The scenario's own list numbers the host's cards, so the container must have them all.
+        cards = installed_gpus().cards if "CUDA_VISIBLE_DEVICES" in scenario.env else gpus.cards
+        chosen = [card.uuid for card in cards]
         host["DeviceRequests"] = [{"Driver": "", "Capabilities": [["gpu"]], "DeviceIDs": chosen}]
         if not is_rootless:  # NCCL pins memory, and only root may lift the limit on that.
             host["Ulimits"] = [*host["Ulimits"], {"Name": "memlock", "Soft": -1, "Hard": -1}]

@@ -93,7 +93,7 @@ class DockerPlace:
             )
         if scenario.cpus and scenario.cpus > (present := self.daemon.facts["NCPU"]):
             raise Untestable(f"it needs {scenario.cpus:g} CPUs, and Docker has {present}")
-        if image := self.bases.catalog.tagged(layered.tag_of(job.lock, base.id)):
+        if image := layered.image_for(self.bases.catalog, job.lock, base.id):
             stored.mark_used(image.id, self._hold)
             return layered.environment_in(image, job.lock)
         lock = Lock(base.target, job.lock.pins, job.lock.base)
@@ -155,7 +155,7 @@ class DockerPlace:
         if any(limit is not None for limit in (scenario.shm_size, scenario.memory, scenario.cpus)):
             return None
         base = self.base_of(job)
-        image = self.bases.catalog.tagged(layered.tag_of(job.lock, base.id))
+        image = layered.image_for(self.bases.catalog, job.lock, base.id)
         seen = inputs.project and hash(inputs.project), inputs.weights, inputs.hub
         seat = self._seats.get(threading.get_ident())
         return cache.digest(
