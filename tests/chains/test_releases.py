@@ -40,7 +40,8 @@ def test_the_terminal_gets_the_answer_first_and_progress_goes_to_stderr(index, r
     assert ran.out.splitlines()[:5] == [
         "widget 1.2 is the first release that fails (1.1 passes)",
         "",
-        "  failure   ValueError: the widget has no frobnicator, in check (widget/__init__.py:2)",
+        "  failure   ValueError: the widget has no frobnicator, in check (widget/__init__.py:2), "
+        "called from check.py:2",
         "  checked   3 of 3 releases; 1.1 passed 5 of 5 runs, 1.2 failed 2 of 2",
         "  pin       widget<1.2",
     ]

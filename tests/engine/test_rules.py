@@ -90,7 +90,9 @@ def test_another_failure_is_a_skip():
 
 
 def test_where_points_fail_otherwise_both_boundaries_are_reported():
-    [finding] = World({"a": "." * 20 + "o" * 100 + "X" * 30}).search(0, 149)
+    world = World({"a": "." * 20 + "o" * 100 + "X" * 30})
+    [finding] = world.search(0, 149)
+    assert len(world.runs) < 22
     details = described(finding).stage.details
     assert (finding.status, details["first_to_fail_otherwise"], details["first_hunted"]) == ("range", "20", "120")
     assert rows(finding)["skipped"] == "20 to 119: KeyError: 'unrelated'"

@@ -48,6 +48,7 @@ def next_position(
     closed: Collection[int] = (),
     running: Collection[int] = (),
     cost: Cost | None = None,
+    most_skips: int = MOST_SKIPS,
 ) -> int | None:
     """The position to try next, or None if nothing more would narrow the first flip.
 
@@ -57,7 +58,7 @@ def next_position(
     skips = sum(verdicts.get(position) == "skip" and position not in closed for position in flip.candidates)
     best: tuple[float, list[int]] = (0, [])
     for gap, between_skips in _gaps(verdicts, flip.before, flip.after, closed, running):
-        weight = len(gap) * (_BETWEEN_SKIPS * (skips < MOST_SKIPS) if between_skips else 1)
+        weight = len(gap) * (_BETWEEN_SKIPS * (skips < most_skips) if between_skips else 1)
         best = max(best, (weight, gap), key=lambda pair: pair[0])
     return _near_the_middle(best[1], cost) if best[1] else None
 

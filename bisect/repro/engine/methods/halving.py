@@ -14,11 +14,13 @@ from repro.engine.stage import Series
 from repro.engine.trials import OutOfTime
 from repro.errors import ReproError
 from repro.runners.job import Cancelled
-from repro.search.positions import Flip, Verdicts, flips, next_position
+from repro.search.positions import MOST_SKIPS, Flip, Verdicts, flips, next_position
 
 # The runs of the confirmation that are still to come when the search ends.
 _CONFIRMING_RUNS = 4
 _HEAD_START_SECONDS = 0.01
+# Points that all skip for one reason are taken for one stretch sooner. Its two ends are still located.
+_MOST_LIKE_SKIPS = 8
 
 
 class Halving:
@@ -68,7 +70,11 @@ class Halving:
     def _pick(self, verdicts: Verdicts, busy: Collection[int] = ()) -> int | None:
         if self.trials.options.every_point:
             return next((at for at in range(self.low, self.high) if at not in verdicts and at not in busy), None)
-        return next_position(verdicts, self.low, self.high, self.closed, busy, self.points.axis.cost)
+        points, inside = self.points, flips(verdicts, self.low, self.high)[0].candidates
+        skips = (points.seen[at] for at, verdict in verdicts.items() if verdict == "skip" and at in inside)
+        is_one_run = len({points.judge(series.trials[0]).reason for series in skips}) == 1
+        most = _MOST_LIKE_SKIPS if is_one_run else MOST_SKIPS
+        return next_position(verdicts, self.low, self.high, self.closed, busy, points.axis.cost, most)
 
     def _look_ahead(self, verdicts: Verdicts, current: int, is_last: bool) -> None:
         # Whatever its verdict, the last point is one side of the final pair.
