@@ -39,6 +39,8 @@ class Project:
     listed_at: int = field(compare=False)
     """By time.time_ns()."""
     listing: Listing = field(compare=False, repr=False)
+    originals: tuple[Path, ...] = ()
+    """On a worker, which may mount the client's disk: the paths from which the project was sent."""
 
     @cached_property
     def linked(self) -> tuple[str, ...]:

@@ -72,7 +72,7 @@ def cases():
     for shape in SHAPES:
         for way in WAYS:
             marks = [pytest.mark.docker] * (way == "docker")
-            marks += [pytest.mark.slow] * (shape != "mixed" or way.startswith("dask"))
+            marks += [pytest.mark.slow] * (shape != "mixed" or way == "dask")
             yield pytest.param(way, shape, marks=marks)
 
 

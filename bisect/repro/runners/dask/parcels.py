@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from repro import progress
 from repro.envs import cache
@@ -67,7 +67,8 @@ class Outbox:
         if project not in self._projects:
             parcel = Parcel("received", f"project-{cache.digest(project.digest or (self._nonce, len(self._projects)))}")
             _pack_project(self._folder / parcel.name, project)
-            self._projects[project] = parcel, project.only(())
+            originals = () if project.is_personal else (project.root, *dict.fromkeys(project.exits.values()))
+            self._projects[project] = parcel, replace(project.only(()), originals=originals)
         return self._projects[project]
 
     def _local_weights(self, folder: Path) -> Parcel:
@@ -114,7 +115,7 @@ def arrived(question: Run) -> Job:
     job = question.job
     scenario, project, weights = job.scenario, job.inputs.project, job.inputs.weights
     if project and question.project:
-        project = _received(_place(question.project), project.workdir, project.script)
+        project = _received(_place(question.project), project.workdir, project.script, project.originals)
         scenario = scenario.model_copy(update={"folder": project.root / project.workdir})
     if question.weights:
         weights = _place(question.weights)
@@ -124,7 +125,11 @@ def arrived(question: Run) -> Job:
     return replace(job, scenario=scenario, inputs=replace(job.inputs, project=project, weights=weights, hub=snapshots))
 
 
-_received = functools.cache(project_at)
+@functools.cache
+def _received(root: Path, workdir: PurePath, script: str | None, originals: tuple[Path, ...]) -> Project:
+    return replace(project_at(root, workdir, script), originals=tuple(filter(os.path.exists, originals)))
+
+
 _fetched: dict[HubFiles, Path] = {}
 
 

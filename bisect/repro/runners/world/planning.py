@@ -91,7 +91,9 @@ class Planner:
         always = _real(filter(None, (*homes, cache.root(), plan.root, "/tmp", "/var/tmp")))
         always = tuple(path for path in always if path != "/" and os.path.isdir(path))
         beyond = [*plan.installed, *self._escapes, *_state_folders(variables).values(), os.environ.get("TMPDIR", "/")]
-        beyond += [*map(str, project.exits.values()), *_repositories(project.root)] if project else []
+        beyond += (
+            [*map(str, (*project.exits.values(), *project.originals)), *_repositories(project.root)] if project else []
+        )
         return (*always, *_outermost(map(_folder_of, _real(beyond)), (*always, *plan.shared)))
 
 
@@ -103,7 +105,8 @@ def _with_private_home(plan: Plan, job: Job, variables: Mapping[str, str], share
             in_home[name] = os.path.relpath(path, home)
     token, project = hub_home(variables) / "token", job.inputs.project
     real: list[str | Path] = [home, cache.root(), *plan.installed]
-    real += [project.root, *project.exits.values()] if project and not project.is_personal else []
+    if project and not project.is_personal:
+        real += [project.root, *project.exits.values(), *project.originals]
     return replace(
         plan,
         guarded=tuple(path for path in _real(real) if path != "/"),
