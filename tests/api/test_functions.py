@@ -93,3 +93,8 @@ def test_an_index_that_is_down_is_trouble_with_the_machine(index, project):
     index.stop()
     with pytest.raises(api.MachineTrouble):
         api.run(script="check.py", package="widget", at="1.0")
+
+
+def test_a_plain_search_does_not_import_numpy():
+    code = "import repro, sys; repro.bisect; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

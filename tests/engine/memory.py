@@ -21,6 +21,7 @@ from repro.engine.trials import Options, Trials
 from repro.envs.lock import Lock, Pin, Target
 from repro.errors import Untestable
 from repro.journal.writing import Journal
+from repro.runners.inputs import inputs_of
 from repro.runners.local import LocalPlace
 from repro.runners.outcome import Outcome, Rank
 from repro.runners.pool import AgentRunner
@@ -122,7 +123,7 @@ class World:
 
     def do(self, work, is_kept=True, **options):
         """Calls `work` with the context of a new run."""
-        scenario = validate({"name": self.name, "model": {"type": "gpt2"}, **self.keys}, lambda _: "")
+        scenario = validate({"name": self.name, "command": ["check"], **self.keys}, lambda _: "")
         journal = Journal("bisect", ["bisect"], [scenario], "local", False) if is_kept else NoJournal()
         self.trials = Trials(MemoryRunner(self), journal, Options(**options))
         try:
@@ -186,6 +187,8 @@ def install(patch, cache):
     """Puts the memory in place of the index."""
     for name in os.environ.keys() - {"PATH", "HOME", "PYTEST_CURRENT_TEST"}:  # Each is searched for in every record.
         patch.delenv(name)
+    nothing = inputs_of(validate({"model": {"type": "gpt2"}}, lambda _: ""))
+    patch.setattr("repro.engine.trials.inputs_of", lambda scenario: nothing)
     patch.setattr(Pin, "origin", lambda pin: "memory")
     patch.setenv("REPRO_CACHE_DIR", str(cache))
     patch.setattr(blame, "releases_between", releases_between)

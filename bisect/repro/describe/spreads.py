@@ -7,7 +7,7 @@ from typing import Any
 
 from repro.engine.findings import Boundary, Finding, Narrowed, Numbers, OnAxis, Rate, Rates
 from repro.journal.result import Evidence
-from repro.search.metrics import Change
+from repro.search.positions import Change
 from repro.verdict.failure import Failure
 from repro.verdict.metrics import MetricHunt, shown
 

@@ -11,8 +11,7 @@ from repro.engine.trials import Trial
 from repro.envs.lock import Move
 from repro.journal.result import Change as Difference
 from repro.journal.result import CommitFacts, Culprit, Find, SearchStatus
-from repro.search.metrics import Change
-from repro.search.positions import Flip, Verdict
+from repro.search.positions import Change, Flip, Verdict
 from repro.verdict.failure import Failure
 from repro.verdict.hunt import Judgement
 

@@ -7,6 +7,7 @@ from typing import Literal
 from repro.search import flaky
 from repro.search.belief import CERTAIN, CROSSINGS
 from repro.search.flaky import Limits, Observation
+from repro.search.positions import Change
 from repro.search.sampling import LOOKS, Runs, Sampler, Spent, Unreadable
 from repro.search.shifts import Shift
 
@@ -27,19 +28,6 @@ class Goal:
     """Whether the machine's load moves the number, however steady it looks at first."""
     least: float = 0.0
     """Without a threshold, ends that differ by a smaller fraction than this count as the same."""
-
-
-@dataclass(frozen=True)
-class Change:
-    """How the number moves from one position to a later one."""
-
-    before: int
-    after: int
-    old: float
-    new: float
-    low: float
-    high: float
-    """`new` lies between these. For a steady number they come from the spread of its repeats."""
 
 
 Kind = Literal["found", "hidden", "gradual", "unclear", "spent", "same", "better", "under", "over", "untestable"]

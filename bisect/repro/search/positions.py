@@ -36,6 +36,19 @@ class Flip:
         return len(self.candidates) == 1
 
 
+@dataclass(frozen=True)
+class Change:
+    """How a number moves from one position to a later one."""
+
+    before: int
+    after: int
+    old: float
+    new: float
+    low: float
+    high: float
+    """`new` lies between these. For a steady number they come from the spread of its repeats."""
+
+
 def flips(verdicts: Verdicts, low: int, high: int) -> list[Flip]:
     tested = sorted(position for position, verdict in verdicts.items() if low <= position <= high and verdict != "skip")
     return [Flip(before, after) for before, after in pairwise(tested) if verdicts[before] != verdicts[after]]

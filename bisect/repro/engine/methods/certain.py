@@ -101,6 +101,8 @@ def _top_up(stage: Stage, series: Series, verdict: Verdict, count: int) -> None:
 
 def _check_steadiness(points: Points) -> None:
     """A failure that comes and goes makes most points pass, and leads the search to the few that happened to fail."""
+    if points.context.scenario.model:
+        return  # The built-in workload is seeded.
     failures = sum(points.tally(series)["bad"] for series in points.seen.values())
     is_suspicious = list(points.verdicts().values()).count("good") >= _SUSPICIOUS >= failures
     for _ in range(_FAILURES_OF_A_STEADY_ONE - failures if is_suspicious else 0):

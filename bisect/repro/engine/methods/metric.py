@@ -16,8 +16,8 @@ from repro.errors import BadInput
 from repro.scenario.model import Metric
 from repro.search import metrics
 from repro.search.flaky import Limits
-from repro.search.metrics import Answer, Change, Goal
-from repro.search.positions import Flip, Verdict
+from repro.search.metrics import Answer, Goal
+from repro.search.positions import Change, Flip, Verdict
 from repro.search.sampling import Reading, Spent
 from repro.verdict.metrics import Measured, MetricHunt, is_timed
 
