@@ -84,6 +84,11 @@ def test_bad_input_is_an_exception_with_the_next_step(project, options, words):
     assert words in str(raised.value)
 
 
+def test_a_version_that_is_a_number_is_refused_in_a_matrix_too(project):
+    with pytest.raises(api.BadInput, match="as a string"):
+        api.matrix(script="check.py", vary={"widget": [1.9, 1.10]})
+
+
 def test_a_mistyped_keyword_names_the_nearest(project):
     with pytest.raises(TypeError, match=r"Did you mean timeout\?"):
         api.run(script="check.py", time_out=3)

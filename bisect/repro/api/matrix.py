@@ -19,11 +19,12 @@ from repro.api.options import (
     sources,
     spelt,
     texts,
+    version,
 )
 from repro.api.result import Result
 from repro.api.running import Run, one_call
 from repro.api.scenarios import scenario_from
-from repro.axes.cells import plan
+from repro.axes.cells import is_package, plan
 from repro.chains import matrix as chain
 from repro.describe.commands import CommandLine
 from repro.describe.matrix import result_of
@@ -54,6 +55,9 @@ def matrix(
         scenario = [spelt(source)] if (source := named[position]) else []
         return CommandLine(["bisect", *scenario, *kept, *command_words(options)]).changed(*arguments)
 
+    for key, values in vary.items() if isinstance(vary, Mapping) else ():
+        for value in listed(values) if is_package(key) or key == "python" else ():
+            version(value, f"A value of {key}")
     with one_call(options):
         ready = [scenario_from(source, options) for source in named]
         planned = plan(ready, _varied(texts(vary)), list(map(_pairs, rules)), _rows(images, texts(row)))

@@ -28,6 +28,8 @@ def still_holds(outcome: Outcome, job: Job, runner: Runner, resuming: bool) -> b
         if seen.project_digest != project.digest:
             return False
         is_unsure |= project.digest is None
-    if (is_unsure and not resuming) or (project and not stamps.are_current(seen.project, project.root)):
+    if is_unsure and not resuming:
+        return False
+    if project and not stamps.are_current(seen.project, project.root, project.tracked):
         return False
     return runner.finds_the_same(job, seen, resuming)

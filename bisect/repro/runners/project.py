@@ -54,6 +54,11 @@ class Project:
         return tuple(sorted(self.listing.entries.keys() - set(self.linked)))
 
     @cached_property
+    def tracked(self) -> frozenset[str]:
+        """What git does not ignore."""
+        return frozenset(self.listing.entries.keys() - self.listing.ignored)
+
+    @cached_property
     def pinned(self) -> frozenset[str]:
         """The files that an overlay shows as they were at the start, whatever is edited later. Code comes first."""
         entries, kept, room = self.listing.entries, set[str](), _MOST_PINNED_BYTES

@@ -31,7 +31,8 @@ _IGNORED = re.compile(
             # Which of its peers is the first to fail is chance.
             r"(?i:\b(?:rank|process|worker|replica|pid)[ =:]*\d+)",
             r"\b\d{4}-\d\d-\d\d[ T]\d\d:\d\d\S*|\b\d\d:\d\d:\d\d(?:[.,]\d+)?",
-            r"(?<![\w.])[-+v]?\d+(?:(?:\.\d+)+(?:[.+]?[a-zA-Z]\w*|(?<=e)[-+]\d+)*|e[-+]\d+|\.(?=[,\])]))",
+            # Inside a path, such a number is a name.
+            r"(?<![\w./])(?![-+\w.]*/)[-+v]?\d+(?:(?:\.\d+)+(?:[.+]?[a-zA-Z]\w*|(?<=e)[-+]\d+)*|e[-+]\d+|\.(?=[,\])]))",
             r"(?i:(?<=version )|(?<=release ))v?\d+\b",
         )
     )
@@ -158,4 +159,7 @@ def _fills_one_template(mine: list[str], theirs: list[str]) -> bool:
 def _name_the_same(mine: str, theirs: str) -> bool:
     names = names_in(mine) | names_in(theirs)
     is_reordered = sorted(words_of(mine)) == sorted(words_of(theirs))
-    return bool(names) and not is_reordered and names <= set(words_of(mine)) & set(words_of(theirs))
+    shared = set(words_of(mine)) & set(words_of(theirs))
+    # Two complaints about one thing have only its name in common.
+    is_related = any(len(word) > 3 for word in shared - names) or names in (set(words_of(mine)), set(words_of(theirs)))
+    return bool(names) and not is_reordered and names <= shared and is_related

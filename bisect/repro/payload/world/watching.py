@@ -111,6 +111,7 @@ class _Watch:
         path = address[5:].partition("?")[0] if address.startswith("file:") else address
         if path and ":memory:" not in path:
             self.look(READ, path)
+            self.look(READ, path + "-wal")  # It holds the latest rows.
             if "mode=ro" not in address:
                 self.change(WROTE, path)
 

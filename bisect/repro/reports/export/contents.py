@@ -1,5 +1,6 @@
 """Copies into a reproducer what its sides run: the project's files, built packages, the workload and weights."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -31,6 +32,8 @@ class Contents:
     """Those that were built from a folder or a repository, with the number of files of each."""
     outside: tuple[str, ...] = ()
     """The files outside the project that the trials read."""
+    tied: tuple[str, ...] = ()
+    """The files that spell out where the project is on this machine."""
     lacks_credentials: bool = False
     notices: list[str] = field(default_factory=list)
     """What the user should know before they share the folder."""
@@ -58,6 +61,9 @@ class Contents:
         outside = {name for each in seen if each for name in each.outside_files if not _OF_THE_SYSTEM.match(name)}
         self.project_files, self.lacks_credentials = len(files), bool(needed.credentials)
         self.outside = tuple(sorted(outside))
+        self.tied = tuple(
+            name for name in files if os.fsencode(f"{project.root}/") in (project.root / name).read_bytes()
+        )
         self._notice("Secrets or home folders were taken out of", altered)
         self._notice("Taken through links that lead out of the project:", needed.beyond)
         self._notice("Left out as credentials:", needed.credentials)

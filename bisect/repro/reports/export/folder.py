@@ -8,7 +8,7 @@ from pathlib import Path
 
 from repro.envs import cache
 from repro.errors import BadInput, ReproError
-from repro.journal.reproducer import MANIFEST, SideName
+from repro.journal.reproducer import Reproducer, SideName
 from repro.journal.result import Result
 from repro.journal.runs import CHECKS
 from repro.reports.export.contents import Contents
@@ -57,8 +57,10 @@ def _refuse_to_replace(folder: Path, force: bool) -> None:
     if Path.cwd().is_relative_to(folder.resolve()):
         raise BadInput(f"{folder} is or holds the current folder.", "Name a new one with -o.")
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        if not (folder / MANIFEST).is_file():
-            raise BadInput(f"{folder} exists, and is not a reproducer.", "Name a new folder with -o.")
+        try:
+            Reproducer.open(folder)
+        except BadInput:
+            raise BadInput(f"{folder} exists, and is not a reproducer.", "Name a new folder with -o.") from None
         if not force:
             raise BadInput(f"{folder} exists.", "Name a new folder with -o, or replace it with --force.")
 
@@ -70,6 +72,9 @@ def _checked(contents: Contents, side: Exported, replay: Replay) -> Written:
         return Written(contents, None, error.cause)
     if result.status == "skipped":
         return Written(contents, None, result.headline.removeprefix("Not reproduced: "))
+    if result.status == "passed" and contents.tied:
+        why = f"{contents.tied[0]} names the project by its absolute path, so the replay may have read your own files."
+        return Written(contents, None, why)
     lacking = [name for name in side.variables if name not in os.environ]
     lacking += ["the credentials that were left out"] * contents.lacks_credentials
     if result.status != "passed" and lacking:

@@ -131,7 +131,11 @@ def _texts(root: Path, seen: Seen, commands: list[str]) -> Iterator[str]:
 
 def _remember(path: str, started: int) -> bool:
     """Notes a real file that the trial changed. It outlasts the run, and would mislead the next one too."""
-    if stamps.stamped([Look(path, "probed")], started - _TICK)[0].stamp != CHANGING:
+    try:
+        is_new_folder = os.path.isdir(path) and os.stat(path).st_ctime_ns > started - _TICK
+    except OSError:
+        return False
+    if not is_new_folder and stamps.stamped([Look(path, "probed")], started - _TICK)[0].stamp != CHANGING:
         return False
     cache.write_whole(_note_on(path), _state(path))
     return True
@@ -141,6 +145,8 @@ def _was_left(look: Look, wrote: dict[str, str | None]) -> bool:
     """Whether the trial read the file as an earlier one had left it."""
     with suppress(OSError):
         left, facts = _note_on(look.name).read_text(encoding="utf-8"), os.stat(look.name)
+        if os.path.isdir(look.name):  # A trial that makes sure of its own folder would have made it too.
+            return left == _state(look.name) and look.name not in wrote and look.how != "named"
         if look.how == "named":
             return left == _state(look.name) and facts.st_atime_ns > facts.st_mtime_ns
         return left == _state(look.name) or (look.name in wrote and wrote[look.name] is None)

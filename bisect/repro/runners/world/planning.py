@@ -23,7 +23,7 @@ from repro.runners.world.variables import watched
 
 # Libraries keep their state where these point, so they count as part of the home folder.
 _STATE_VARIABLE = re.compile(r"HOME|XDG_\w+_HOME|(?:HF|TORCH|KERAS)_HOME|MPLCONFIGDIR|\w*CACHE(?:_?DIR|_HOME|_PATH)?")
-_NEVER_COVERED = ("/dev", "/proc", "/sys")
+_NEVER_COVERED = re.compile(r"//|/dev/(?!shm/)|/proc/|/sys/")
 # Each costs a trial a millisecond or two.
 _MOST_EXTRA_COVERS = 16
 
@@ -146,8 +146,8 @@ def _folder_of(path: str) -> str:
 
 def _outermost(paths: Iterable[str], settled: Iterable[str]) -> list[str]:
     """As few folders as hold those of the paths that the `settled` ones do not."""
-    left, held = set(paths) - {"/"}, tuple(f"{path}/" for path in (*settled, *_NEVER_COVERED))
-    left = {path for path in left if not f"{path}/".startswith(held)}
+    held = tuple(f"{path}/" for path in settled)
+    left = {path for path in paths if not (f"{path}/".startswith(held) or _NEVER_COVERED.match(f"{path}/"))}
     while len(left) > _MOST_EXTRA_COVERS and (depth := max(path.count("/") for path in left)) > 1:
         left = {os.path.dirname(path) if path.count("/") == depth else path for path in left}
     return sorted(path for path in left if not any(path.startswith(f"{other}/") for other in left))

@@ -4,7 +4,8 @@ import functools
 import hashlib
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from repro.envs import cache
@@ -13,6 +14,7 @@ from repro.runners.project import LARGE_FILE, is_personal
 from repro.runners.seen import CHANGING, FOLDER, MISSING, How, Look
 
 _MOST_IN_NAMED_FOLDER = 1_000
+_TIME = ", changed at "
 
 
 def stamped(looks: Iterable[Look], since: int, folder: Path = Path("/")) -> tuple[Look, ...]:
@@ -21,12 +23,28 @@ def stamped(looks: Iterable[Look], since: int, folder: Path = Path("/")) -> tupl
     return tuple(look._replace(stamp=_stamp(os.path.join(folder, look.name), look.how, own, since)) for look in looks)
 
 
-def are_current(looks: Iterable[Look], folder: Path = Path("/")) -> bool:
-    own = own_files()
-    return all(look.stamp == _stamp(os.path.join(folder, look.name), look.how, own, None) for look in looks)
+def are_current(looks: Collection[Look], folder: Path = Path("/"), tracked: Collection[str] = ()) -> bool:
+    """The time of a file counts only if its content is unknown: it was not read, and is not among the `tracked`."""
+    own, read = own_files(), {look.name for look in looks if look.how == "read"}
+
+    def is_current(look: Look) -> bool:
+        now = _stamp(os.path.join(folder, look.name), look.how, own, None)
+        is_known = look.name in read or look.name in tracked
+        return look.stamp == now or (is_known and look.stamp.partition(_TIME)[0] == now.partition(_TIME)[0])
+
+    return all(map(is_current, looks))
 
 
 def _stamp(path: str, how: How, own: set[tuple[int, int]], since: int | None) -> str:
+    """Where a link leads counts too, for a trial that may only have asked that."""
+    stamp = _of_target(path, how, own, since)
+    with suppress(OSError, ValueError):
+        if how == "probed" and stamp != CHANGING:
+            return f"{stamp.partition(_TIME)[0]} by way of {os.readlink(path)}"
+    return stamp
+
+
+def _of_target(path: str, how: How, own: set[tuple[int, int]], since: int | None) -> str:
     try:
         facts = os.stat(path)
     except (OSError, ValueError):
@@ -41,7 +59,7 @@ def _stamp(path: str, how: How, own: set[tuple[int, int]], since: int | None) ->
         if since is not None and facts.st_ctime_ns > since:
             return CHANGING
         if how == "probed":
-            return f"{facts.st_size} bytes"
+            return f"{facts.st_size} bytes{_TIME}{facts.st_mtime_ns}"
         if how == "named":  # Reading it here would spoil its time of access, which shows whether a trial did.
             return f"{facts.st_size} {facts.st_mtime_ns}"
         return _of_file(path, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
