@@ -104,7 +104,10 @@ def _torch_builds() -> tuple[str, str]:
     gpus = host_gpus()
     fitting = sorted({each for release in ("2.7", "2.8") for each in cuda.runnable(release, gpus)})
     if not fitting:
-        return "no CUDA build of torch runs on this driver and these cards", "Update the driver, or use --gpus none."
+        remedy = "Choose one kind of card with CUDA_VISIBLE_DEVICES, update the driver, or use --gpus none."
+        is_mixed = len({card.capability for card in gpus.cards}) > 1
+        found = "no CUDA build of torch runs on this driver and these cards"
+        return found, remedy if is_mixed else "Update the driver, or use --gpus none."
     found = f"those for CUDA {cuda.spelt(fitting[0])} to {cuda.spelt(fitting[-1])} run here"
     if not (unfit := cuda.unfit_releases(gpus)):
         return f"{found}, and so do all of PyPI's", ""

@@ -49,3 +49,27 @@ def test_a_file_keeps_its_encoding_and_its_line_ends(encoding):
     was, now = "# café\na==2\nb==2", "# café\na==1\nb==2"
     saved = [text.replace("\n", "\r\n").encode(encoding) for text in (was, now)]
     assert restoring.saved_like(saved[0], was, now) == saved[1]
+
+
+def test_a_new_marker_and_comment_stay_when_a_pin_goes_back():
+    new = 'lib==2.0 ; python_version >= "3.9"  # reviewed, twice\n'
+    assert restoring.in_list(document(new), document("lib==1.0\n"), [], {"lib": "lib==1.0"}) == new.replace(
+        "2.0", "1.0"
+    )
+
+
+@pytest.mark.parametrize(
+    ("template", "only_new"),
+    [
+        ('[project]\nname = "p"\n{1}dependencies = ["lib{0}"]\n', 'keywords = ["lib"]\n'),
+        ('[project]\ndependencies = ["lib{0}"]\n[dependency-groups]\ndocs = [{1}]\n', '"lib"'),
+        ('[project]\ndependencies = ["lib{0}"]\n[project.scripts]\nlib = "p{1}:main"\n', ".new"),
+        ('[tool.poetry.dependencies]\n{1}lib = "{0}"\n', 'added = "1"\n'),
+        ("[options]\ninstall_requires = lib{0}\n{1}", "zip_safe = no\n"),
+        ("[options]\ninstall_requires =\n{1}    lib{0}\n", "    added>=1\n"),
+        ('setup({1}install_requires=["lib{0}"])\n', 'keywords=["lib"], '),
+    ],
+)
+def test_only_a_requirement_goes_back_whatever_else_has_the_packages_name(template, only_new):
+    new, old = template.format(">=2", only_new), template.format("<2", "")
+    assert restoring.in_project(new, old, ["lib"]) == template.format("<2", only_new)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from packaging.utils import canonicalize_name
 
@@ -45,6 +46,8 @@ def unproven(old: Trial, new: Trial, command: Sequence[str], untested: Collectio
         return Doubt("no network", {"tests": sorted(tests)}, new)
     if reading.failures and _never_started(reading, command):
         return Doubt("not started", {"why": reading.failures[0].summary}, new)
+    if reading.failures and (step := _step_after_tests(command)):
+        return Doubt("later steps", {"step": step}, new)
     if (has_tests(new) or "pytest" in runners_in(command)) and not reading.failures and not _any_passed(reading):
         return Doubt("no test ran", {"why": next((each.reason for each in reading.tests_not_run), "")}, new)
     if lacking := [failure for failure in reading.failures if failure.test and _lacks_something(failure)]:
@@ -90,6 +93,12 @@ def _offline(trial: Trial) -> set[str]:
     return {*(failure.test or failure.type for failure in failing), *skipping}
 
 
+def _step_after_tests(command: Sequence[str]) -> str | None:
+    """What a shell runs only if the tests before it pass."""
+    steps = [step.strip() for step in " ".join(command).split("&&")]
+    return next((after for step, after in pairwise(steps) if "unittest" in step or runners_in([step])), None)
+
+
 def _any_passed(reading: Reading) -> bool:
     return any("::" in test for test in reading.tests_passed)
 
@@ -100,7 +109,8 @@ def _never_started(reading: Reading, command: Sequence[str]) -> bool:
 
     def is_of_setting_up(failure: Failure) -> bool:
         is_of_collecting = failure.is_before_tests or (failure.test is not None and "::" not in failure.test)
-        return is_of_collecting or failure.kind in ("hang", "memory") or _lacks_something(failure)
+        is_outside_python = failure.kind == "exit" and not failure.frames
+        return is_of_collecting or is_outside_python or failure.kind in ("hang", "memory") or _lacks_something(failure)
 
     return not _any_passed(reading) and all(
         each.type in statuses or is_of_setting_up(each) for each in reading.failures

@@ -9,6 +9,7 @@ Topic = Literal[
     "own environment", "unbuilt", "not started", "no network", "no test ran", "cannot run", "skips a change", "skipped",
     "flaky", "rest untestable", "needs what is held", "not apart", "out of time", "stopped early", "weak",
     "untested files", "untested packages", "unbuilt member", "added tools", "held at old", "not written", "no patch",
+    "later steps",
 ]  # fmt: skip
 
 _SET_UP = "Give what it needs with --group, --extra, --with, --env, --network or --timeout."
@@ -33,6 +34,10 @@ _SENTENCES: dict[Topic, tuple[str, str]] = {
         "For want of a network, these run in neither state: {tests}.",
         "Give the trials a network with --network (in the Action, `network: true`), start the service that the tests "
         "call, or list a model's files under `hub:`. To do without these tests, deselect them in the command.",
+    ),
+    "later steps": (
+        "{name} has tests that fail in both states, so `{step}` may have run in neither.",
+        "Mend or deselect those tests, or give each step a scenario of its own.",
     ),
     "no test ran": ("{name} ran no test to its end in either state. {why}", _SET_UP),
     "cannot run": (
@@ -77,6 +82,7 @@ _SENTENCES: dict[Topic, tuple[str, str]] = {
 def sentence(topic: Topic, facts: Mapping[str, object]) -> str:
     words = {key: _listed(key, value) if isinstance(value, list) else value for key, value in facts.items()}
     text = _SENTENCES[topic][0].format(**words).strip()
+    text = text.removesuffix(".") if text.endswith("..") and not text.endswith("...") else text
     is_long_list = topic.startswith("untested")
     return textwrap.fill(text, _WIDTH, break_long_words=False, break_on_hyphens=False) if is_long_list else text
 

@@ -43,6 +43,12 @@ class Results:
         self.passed: List[str] = []
         self.not_run: List[List[str]] = []
         self.failed: List[str] = []
+        self.subtests: Dict[str, int] = {}
+
+    def numbered(self, subtest: str) -> str:
+        """Subtests that have one label, or none, are told apart by their order."""
+        count = self.subtests[subtest] = self.subtests.get(subtest, 0) + 1
+        return subtest if count == 1 else "{} #{})".format(subtest[:-1], count)
 
     def fail(self, test: str, raised: Optional[Dict[str, Any]], crash: str = "", text: str = "") -> None:
         """`crash` and `text` are the runner's own words, for a failure with no exception."""

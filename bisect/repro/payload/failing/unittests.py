@@ -118,10 +118,11 @@ class _Spy:
     addFailure = addError
 
     def addSubTest(self, test: Any, subtest: Any, err: Any) -> None:
+        name = self.results.numbered(_id_of(subtest))
         if err is None:
-            self.addSuccess(subtest)
+            self.results.passed.append(name)
         else:
-            self.addError(subtest, err)
+            self.results.fail(name, frames.raised(err[1].with_traceback(err[2])))
 
     def addSkip(self, test: Any, reason: str) -> None:
         for name in self._concerned(test):

@@ -84,9 +84,9 @@ class _Reports:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         context: Any = getattr(report, "context", None)
-        test = (
-            _tests.subtest(report.nodeid, context.msg, context.kwargs) if hasattr(context, "kwargs") else report.nodeid
-        )
+        test = report.nodeid
+        if hasattr(context, "kwargs"):
+            test = _results.numbered(_tests.subtest(test, context.msg, context.kwargs))
         if report.failed:
             # A test is called failed when one of its subtests has.
             if _raised(report) or not any(failed.startswith(test + " (") for failed in _results.failed):

@@ -23,6 +23,7 @@ from repro.envs.lock import Lock, Target
 from repro.envs.lockfiles import inventory
 from repro.envs.lockfiles.folders import ANY_TARGET
 from repro.envs.lockfiles.formats import Side, format_of, read_side, usual_name
+from repro.envs.lockfiles.readers import uv
 from repro.envs.lockfiles.selection import EVERY, Selection, normalised
 from repro.envs.lockfiles.state import Local, State
 from repro.errors import BadInput, Untestable, nearest_choice
@@ -163,7 +164,9 @@ class Locks:
         documents = request.sides.after.documents
         kind = format_of(documents[0])
         if kind in ("uv", "poetry", "pdm"):
-            declared = inventory.packages_in(filter(None, [documents[0].beside("pyproject.toml")]))
+            members = uv.parse(documents[0]).members if kind == "uv" else ()
+            paths = {"pyproject.toml", *(f"{member.folder}/pyproject.toml" for member in members if member.folder)}
+            declared = inventory.packages_in(filter(None, map(documents[0].beside, paths)))
             return None if package in declared else f"{kind}.lock"
         if self.names(package):
             return None

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -17,6 +18,11 @@ _NAMES = (
     re.compile(r"([\w.]+(?:-[A-Za-z][\w.]*)*)-\d[^/]*\.(?:whl|tar\.gz|zip)\b"),
 )
 _ENTRY = re.compile(r"^\[\[packages?\]\]\n.*?(?=^\[\[packages?\]\]|^\[(?!\[?packages?\.)[a-z\[]|\Z)", re.M | re.S)
+_PLAIN_PIN = re.compile(r"([^#;=\n]+==\s*)([\w.!+-]+)([^\\\n,*#]*(?:#.*)?\n)")
+_TABLE = re.compile(r"^\[.+\]", re.M)
+_KEY = re.compile(r"(?:^|(?<=[(,] )|(?<=\()|(?<=    ))([\w-]+) ?=(?: |$|(?=[\[({\"']))", re.M)
+_OF_REQUIREMENTS = re.compile(r"depend|requir|constraint|^\[(?:dev-)?packages\]")
+_NOT_REQUIREMENTS = ("name", "keywords", "packages", "py_modules")
 _LIMIT_PLACES = (
     (re.compile(r"^\[project\]\n(?:(?!\[).*\n)*?dependencies *= *\[", re.M), '"{name}<={version}",'),
     (re.compile(r"^\[tool\.poetry\.dependencies\](?=\n)", re.M), '{name} = "<={version}"'),
@@ -43,6 +49,8 @@ def in_list(new: Document, twin: Document | None, others: Sequence[Document], he
         is_first = line == next(each for each in present if each.name == line.name)
         was = next(filter(None, (_text_of(old, line.name) for old in (twin, *others) if old)), None)
         text = was or (held[line.name] and f"{held[line.name]}\n")
+        if text and sum(each.name == line.name for each in present) == 1:
+            text = _old_pin_in("".join(lines[line.start : line.end]), text)
         kept += [*lines[at : line.start], *([text] if text and is_first else [])]
         at = line.end if text and is_first else line.commented
     dropped = (name for name in sorted(held.keys() - {line.name for line in present}) if twin)
@@ -50,18 +58,36 @@ def in_list(new: Document, twin: Document | None, others: Sequence[Document], he
     return text if new.text.endswith("\n") else text.removesuffix("\n")
 
 
+def _old_pin_in(new: str, old: str) -> str:
+    """Where both are one line with a plain pin, only the version goes back: a new marker or comment stays."""
+    now, was = _PLAIN_PIN.fullmatch(new), _PLAIN_PIN.fullmatch(old)
+    return f"{now[1]}{was[2]}{now[3]}" if now and was and "--hash" not in new + old else old
+
+
 def in_project(new: str, old: str, names: Collection[str]) -> str:
-    """pyproject.toml, setup.py, setup.cfg or a Pipfile. A package's mentions are paired in their order."""
+    """pyproject.toml, setup.py, setup.cfg or a Pipfile. A package's mentions in one list are paired in their order."""
     for name in names:
-        spelled = "[-_.]+".join(map(re.escape, name.split("-")))
-        quoted = rf"""(?P<quote>["']){spelled}\s*(?:\[[^\]]*\])?\s*(?:[<>=!~@(;](?:(?!(?P=quote)).)*)?(?P=quote)"""
-        mention = re.compile(
-            rf"""^[ \t]*["']?{spelled}["']?(?:\[[^\]]*\])?[ \t]*(?:[<>=!~;].*)?$|{quoted}""", re.I | re.M
-        )
-        was, now = list(mention.finditer(old)), list(mention.finditer(new))
-        for before, after in reversed(list(zip(was, now, strict=True))) if len(was) == len(now) else ():
+        was, now = _mentions(old, name), _mentions(new, name)
+        lists = (place for place in now if len(now[place]) == len(was[place]))
+        pairs = [pair for place in lists for pair in zip(was[place], now[place], strict=True)]
+        for before, after in sorted(pairs, key=lambda pair: -pair[1].start()):
             new = new[: after.start()] + before[0] + new[after.end() :]
     return new
+
+
+def _mentions(text: str, name: str) -> dict[str, list[re.Match[str]]]:
+    """Where the package is required, by the table and the key of each list. A script or a keyword is no requirement."""
+    spelled = "[-_.]+".join(map(re.escape, name.split("-")))
+    quoted = rf"""(?P<quote>["']){spelled}\s*(?:\[[^\]]*\])?\s*(?:[<>=!~@(;](?:(?!(?P=quote)).)*)?(?P=quote)"""
+    line = rf"""(?:^[ \t]*|(?<=_requires = ))["']?{spelled}["']?(?:\[[^\]]*\])?[ \t]*(?:[<>=!~;].*)?$"""
+    found: dict[str, list[re.Match[str]]] = defaultdict(list)
+    for mention in re.finditer(f"{line}|{quoted}", text, re.I | re.M):
+        above = text[: mention.start()]
+        table, key = ("", *_TABLE.findall(above))[-1], ("", *_KEY.findall(above))[-1]
+        place = table if above.endswith("\n") and not mention[0][0].isspace() else f"{table} {key}"
+        if _OF_REQUIREMENTS.search(place) if table else key not in _NOT_REQUIREMENTS:
+            found[place].append(mention)
+    return found
 
 
 def limited(text: str, name: str, version: str) -> str | None:

@@ -12,6 +12,8 @@ from packaging.version import Version
 
 from repro import progress
 from repro.envs import cache, interpreters, uv
+from repro.envs.index_settings import index_settings
+from repro.envs.indexes.logins import without_login
 from repro.envs.lock import Move, Target
 from repro.errors import Untestable
 from repro.git.calls import without_repository
@@ -36,7 +38,14 @@ def with_uv(folder: Path, held: Sequence[Move], target: Target, may_build: bool)
             is_downgrade = new and not new.url and Version(new.version) < Version(old.version)
             options.append(f"--upgrade-package={old.name}{'==' if is_downgrade else '<='}{Version(old.version).public}")
     python = str(interpreters.for_target(target).path)
-    _run([shutil.which("uv") or uv.binary(), "lock", "--python", python, *options], folder, {})
+    _run([shutil.which("uv") or uv.binary(), "lock", "--python", python, *options], folder, _index_of(folder))
+
+
+def _index_of(folder: Path) -> dict[str, str]:
+    """uv does not read pip's settings, which may be all that names the lock's index and its login."""
+    index, lock = index_settings().indexes[-1:], (folder / "uv.lock").read_text(encoding="utf-8")
+    is_named = any(f'registry = "{without_login(each).rstrip("/")}' in lock for each in index)
+    return {"UV_DEFAULT_INDEX": index[0]} if is_named and not os.environ.get("UV_DEFAULT_INDEX") else {}
 
 
 def with_poetry(folder: Path, target: Target) -> None:
