@@ -31,7 +31,7 @@ from repro.describe.matrix import result_of
 from repro.errors import BadInput
 from repro.reports import grid
 
-_OF_THIS_RUN = ("jobs", "scheduler", "fresh", "no_shortcuts")
+_OF_THIS_RUN = ("runner", "jobs", "scheduler", "fresh", "no_shortcuts")
 
 
 def matrix(
@@ -52,8 +52,9 @@ def matrix(
 
     def bisect_command(position: int, arguments: Sequence[str]) -> str:
         kept = as_flags({name: value for name, value in options.items() if name not in _OF_THIS_RUN})
+        runner = as_flags({"runner": options.get("runner")})
         scenario = [spelt(source)] if (source := named[position]) else []
-        return CommandLine(["bisect", *scenario, *kept, *command_words(options)]).changed(*arguments)
+        return CommandLine(["bisect", *scenario, *kept, *command_words(options)]).changed(*arguments, *runner)
 
     for key, values in vary.items() if isinstance(vary, Mapping) else ():
         for value in listed(values) if is_package(key) or key == "python" else ():
