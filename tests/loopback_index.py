@@ -1,5 +1,6 @@
 """A real package index on the loopback address, serving small packages that the tests write."""
 
+import base64
 import hashlib
 import io
 import json
@@ -28,7 +29,7 @@ class Upload:
         return hashlib.sha256(self.data).hexdigest()
 
 
-def wheel_files(name, version, files, requires=(), tag="py3-none-any", metadata="", scripts=None):
+def wheel_files(name, version, files, requires=(), tag="py3-none-any", metadata="", scripts=None, hashed=False):
     info = f"{name.replace('-', '_')}-{version}.dist-info"
     header = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}"
     content = {
@@ -40,7 +41,13 @@ def wheel_files(name, version, files, requires=(), tag="py3-none-any", metadata=
         content[f"{info}/entry_points.txt"] = "[console_scripts]\n" + "".join(
             f"{k} = {v}\n" for k, v in scripts.items()
         )
-    return content | {f"{info}/RECORD": "".join(f"{path},,\n" for path in [*content, f"{info}/RECORD"])}
+    lines = (f"{path},{_digest(data) if hashed else ','}\n" for path, data in content.items())
+    return content | {f"{info}/RECORD": "".join(lines) + f"{info}/RECORD,,\n"}
+
+
+def _digest(data):
+    data = data.encode() if isinstance(data, str) else data
+    return f"sha256={base64.urlsafe_b64encode(hashlib.sha256(data).digest()).decode().rstrip('=')},{len(data)}"
 
 
 def zipped(files):

@@ -17,7 +17,7 @@ def run(index, repro):
     """Runs a release of a package, each of which takes a MiB."""
     for minor in range(6):
         code = "def check(): pass" if minor < 3 else "def check(): raise ValueError('no frobnicator')"
-        index.add("widget", f"1.{minor}", code, files={"widget/data": random.Random(minor).randbytes(MIB)})
+        index.add("widget", f"1.{minor}", code, files={"widget/data": random.Random(minor).randbytes(MIB)}, hashed=True)
     repro.write("check.py", "import widget\nwidget.check()\n")
     return lambda at, **how: repro("run", "--script", "check.py", "--package", "widget", "--at", at, "--fresh", **how)
 

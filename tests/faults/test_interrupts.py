@@ -56,6 +56,8 @@ def test_whatever_is_opened_is_closed_at_whichever_step_the_interrupt_comes():
         run.is_awaited = False
 
         def trace(frame, event, _, steps=steps, run=run):
+            if not frame.f_code.co_filename.endswith(("interrupts.py", "contextlib.py")):
+                return None  # The finalizer of another test's garbage would swallow the interrupt.
             frame.f_trace_opcodes = True
             if frame.f_code.co_name == "pause":
                 run.is_awaited = run.opened.wait()

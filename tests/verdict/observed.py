@@ -10,7 +10,7 @@ from pathlib import Path
 from repro import payload
 from repro.runners.outcome import Outcome, Rank
 from repro.scenario.model import Scenario
-from repro.verdict.hunt import Hunt, Reading
+from repro.verdict.oracle import Oracle, Reading
 
 STARTUP = Path(payload.__file__).with_name("startup")
 # Another interpreter may be named, to try the payload on old and new Pythons.
@@ -67,7 +67,7 @@ class Project:
     def verdicts(self, releases, command="python check.py"):
         """Each release's verdict, when the last one's failure is hunted."""
         readings = [self.reading(release, command) for release in releases]
-        hunt = Hunt().learning(readings[-1])
+        hunt = Oracle().learning(readings[-1])
         return [hunt.judge(reading).verdict for reading in readings[:-1]]
 
     @staticmethod

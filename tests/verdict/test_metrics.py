@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from repro.runners.outcome import Outcome, Rank
 from repro.scenario.model import Metric
-from repro.verdict.hunt import Hunt, Reading
-from repro.verdict.metrics import MetricHunt, is_timed, measured, number_in
+from repro.verdict.metrics import MetricOracle, is_timed, measured, number_in
+from repro.verdict.oracle import Oracle, Reading
 
 
 def printing(text: str) -> Outcome:
@@ -43,7 +43,7 @@ def test_the_last_number_printed_under_the_name_is_read(text, number):
     ],
 )
 def test_what_is_no_number_is_a_skip_with_its_reason(text, reason):
-    judgement = Hunt().judge(measured(Reading(None, ()), printing(text), Metric(name="loss")))
+    judgement = Oracle().judge(measured(Reading(None, ()), printing(text), Metric(name="loss")))
     assert judgement.verdict == "skip"
     assert reason in judgement.reason
 
@@ -63,7 +63,7 @@ def test_time_memory_and_the_workloads_notes_need_no_printing():
 def test_a_number_beyond_the_threshold_is_a_failure_outside_a_search_too(worse, verdict):
     metric = Metric(name="loss", threshold=1, worse=worse)
     reading = measured(Reading(None, ()), printing("loss: 2"), metric)
-    assert Hunt().judge(reading).verdict == MetricHunt.of(metric).judge(reading).verdict == verdict
+    assert Oracle().judge(reading).verdict == MetricOracle.of(metric).judge(reading).verdict == verdict
 
 
 def test_times_are_known_by_their_names():
@@ -77,4 +77,4 @@ def test_times_are_known_by_their_names():
 def test_any_output_and_any_name_give_a_number_or_a_reason(pieces, name):
     for metric in (Metric(name="loss"), Metric(name=name)):
         reading = measured(Reading(None, ()), printing("loss=" + "".join(pieces)), metric)
-        assert MetricHunt.of(metric).judge(reading).reason
+        assert MetricOracle.of(metric).judge(reading).reason

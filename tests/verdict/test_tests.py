@@ -2,7 +2,7 @@
 
 import pytest
 
-from repro.verdict.hunt import Hunt
+from repro.verdict.oracle import Oracle
 from tests.verdict.observed import lines
 
 PYTEST = "python -m pytest -q -p no:cacheprovider"
@@ -52,7 +52,7 @@ def test_each_test_has_its_own_result(project, runner):
 @pytest.mark.parametrize("runner", RUNNERS[:2])
 def test_only_the_hunted_tests_run_and_another_assertion_is_another_failure(project, runner):
     project.write("test_suite.py", SUITE)
-    hunt = Hunt().learning(project.reading(4, runner)).sparing(project.reading(0, runner))
+    hunt = Oracle().learning(project.reading(4, runner)).sparing(project.reading(0, runner))
     assert hunt.tests == (f"{OF_SUITE}both", f"{OF_SUITE}each (size=2)", "test_suite.py::Unready::test_never")
     hunt = hunt.narrowed_to(hunt.failures[:1])
     readings = [project.reading(release, runner, hunt.tests) for release in (0, 1, 2)]

@@ -10,8 +10,8 @@ from repro.engine.trials import Spot, Trial, Trials
 from repro.envs.lock import Lock
 from repro.journal.reproducer import Manifest, Reproducer, SideName
 from repro.scenario.model import Metric
-from repro.verdict.hunt import Hunt
-from repro.verdict.metrics import Measured, MetricHunt, is_timed
+from repro.verdict.metrics import Measured, MetricOracle, is_timed
+from repro.verdict.oracle import Oracle
 
 _NAMES: tuple[SideName, ...] = ("good", "bad")
 _TIMED_RUNS = 5
@@ -33,7 +33,7 @@ def replay(reproducer: Reproducer, trials: Trials) -> Seen:
 
 
 def _compare(manifest: Manifest, run: Run, trials: Trials) -> Seen:
-    hunt, seen = Hunt(failures=(manifest.failure,) if manifest.failure else ()), Seen()
+    hunt, seen = Oracle(failures=(manifest.failure,) if manifest.failure else ()), Seen()
     for name in filter(manifest.sides.__contains__, _NAMES):
         for nth in range(manifest.tries if name == "bad" else 1):
             seen[name] = judged(trial := run(name, nth), hunt, trials)
@@ -52,7 +52,7 @@ def _measure(manifest: Manifest, metric: Metric, run: Run, trials: Trials) -> Se
             own.append(run(name, nth))
     middle = {name: sorted(own, key=_number)[len(own) // 2] for name, own in runs.items()}
     good, bad = (manifest.sides[name].number if name in runs else None for name in _NAMES)
-    hunt = MetricHunt.of(metric)
+    hunt = MetricOracle.of(metric)
     if good is not None and bad is not None and isinstance(now := middle["good"].reading, Measured):
         scale = now.number / good if is_timed(metric) and good > 0 else 1
         hunt = replace(hunt, threshold=now.number + scale * (bad - good) / 2, higher_is_worse=bad > good)

@@ -8,12 +8,12 @@ from repro.engine.single import Tried
 from repro.engine.trials import Trial
 from repro.journal.result import Evidence, NextStep, Result, RunStatus
 from repro.scenario.model import requirement_name
-from repro.verdict.hunt import Hunt
+from repro.verdict.oracle import Oracle
 
 STATUS: dict[str, RunStatus] = {"good": "passed", "bad": "failed", "skip": "skipped"}
 
 
-def result_of(tried: Tried, oracle: Hunt, request: Request, line: CommandLine) -> Result:
+def result_of(tried: Tried, oracle: Oracle, request: Request, line: CommandLine) -> Result:
     (trial, judgement), scenario = tried, request.scenario
     status = STATUS[judgement.verdict]
     told = {"passed": "passes", "failed": "fails", "skipped": f"could not be tested: {judgement.reason}"}[status]

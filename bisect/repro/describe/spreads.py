@@ -9,7 +9,7 @@ from repro.engine.findings import Boundary, Finding, Narrowed, Numbers, OnAxis, 
 from repro.journal.result import Evidence
 from repro.search.positions import Change
 from repro.verdict.failure import Failure
-from repro.verdict.metrics import MetricHunt, shown
+from repro.verdict.metrics import MetricOracle, shown
 
 
 def headline(found: Narrowed) -> str | None:
@@ -79,7 +79,7 @@ def details(found: OnAxis) -> dict[str, Any]:
     if isinstance(spread, Rates) and isinstance(found, Narrowed):
         chances = {labels[at]: round(chance, 4) for at, chance in spread.chances.items() if chance >= 0.001}
         return {"probabilities": chances, "rates": {"good": asdict(spread.good), "bad": asdict(spread.bad)}}
-    if not isinstance(spread, Numbers) or not isinstance(oracle, MetricHunt):
+    if not isinstance(spread, Numbers) or not isinstance(oracle, MetricOracle):
         return {}
 
     def facts(change: Change) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from repro.engine.trials import Spot, Trial, Trials
 from repro.runners.job import Start
 from repro.scenario.model import Scenario
-from repro.verdict.hunt import Hunt
+from repro.verdict.oracle import Oracle
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Context:
     scenario: Scenario
     trials: Trials
     """The runner, the journal and the budget."""
-    oracle: Hunt
+    oracle: Oracle
     start: Start = "warm"
     """`plain` once shortcuts have proved to change a verdict."""
     is_flaky: bool = False
@@ -29,4 +29,4 @@ class Context:
 
     @classmethod
     def of(cls, scenario: Scenario, trials: Trials) -> "Context":
-        return cls(scenario, trials, Hunt(expect=scenario.expect), is_flaky=trials.options.flaky)
+        return cls(scenario, trials, Oracle(expect=scenario.expect), is_flaky=trials.options.flaky)

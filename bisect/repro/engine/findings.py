@@ -13,7 +13,7 @@ from repro.journal.result import Change as Difference
 from repro.journal.result import CommitFacts, Culprit, Find, SearchStatus
 from repro.search.positions import Change, Flip, Verdict
 from repro.verdict.failure import Failure
-from repro.verdict.hunt import Judgement
+from repro.verdict.oracle import Judgement
 
 NotReproduced = Literal["passes", "fails otherwise", "too rare", "same", "better", "under"]
 NoGoodEnd = Literal[

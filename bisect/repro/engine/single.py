@@ -8,7 +8,7 @@ from repro.axes.axis import Setup
 from repro.engine.trials import Spot, Trial, Trials
 from repro.errors import Untestable
 from repro.runners.job import Start
-from repro.verdict.hunt import Hunt, Judgement
+from repro.verdict.oracle import Judgement, Oracle
 
 
 class Tried(NamedTuple):
@@ -16,13 +16,13 @@ class Tried(NamedTuple):
     judgement: Judgement
 
 
-def judged(trial: Trial, oracle: Hunt, trials: Trials) -> Tried:
+def judged(trial: Trial, oracle: Oracle, trials: Trials) -> Tried:
     """With nothing to compare it with, a failure for want of the network is a failure like any other."""
     trials.report(trial, judgement := oracle.judge(replace(trial.reading, needs_network=False)))
     return Tried(trial, judgement)
 
 
-def try_once(spot: Spot, make: Callable[[], tuple[Spot, Setup]], oracle: Hunt, trials: Trials, start: Start) -> Tried:
+def try_once(spot: Spot, make: Callable[[], tuple[Spot, Setup]], oracle: Oracle, trials: Trials, start: Start) -> Tried:
     """`spot` is for a point that has no setup. Shortcuts may pass a point, but only a plain run fails it."""
     try:
         spot, setup = make()

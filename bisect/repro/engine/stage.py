@@ -13,7 +13,7 @@ from repro.envs import cache
 from repro.envs.anchor import Attempt
 from repro.runners.job import Job, Start
 from repro.search.positions import Verdict
-from repro.verdict.hunt import Hunt, Judgement
+from repro.verdict.oracle import Judgement, Oracle
 
 _MOST_TRIALS = 1000
 _RUNS_TO_SEE_NOISE = 3
@@ -52,11 +52,11 @@ class Stage:
         self._turn = int.from_bytes(cache.digest(identity, context.scenario.metric, options.confidence).encode()[:5])
         self._turn *= 100_000
         self._all: list[Series] = []
-        self._judged: dict[str, tuple[Hunt, Judgement]] = {}
+        self._judged: dict[str, tuple[Oracle, Judgement]] = {}
         self._guard, self._learning = threading.Lock(), threading.RLock()
 
     @property
-    def oracle(self) -> Hunt:
+    def oracle(self) -> Oracle:
         return self.context.oracle
 
     @property
@@ -156,7 +156,7 @@ class Stage:
             known = self._judged[trial.id] = oracle, oracle.judge(trial.reading)
         return known[1]
 
-    def set_oracle(self, oracle: Hunt) -> None:
+    def set_oracle(self, oracle: Oracle) -> None:
         """Judges every trial anew."""
         if oracle != self.oracle:
             self.context = replace(self.context, oracle=oracle)

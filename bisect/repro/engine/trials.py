@@ -22,7 +22,7 @@ from repro.runners.inputs import Inputs, inputs_key, inputs_of
 from repro.runners.job import Cancelled, Job, Runner, Start
 from repro.runners.outcome import Outcome
 from repro.scenario.model import Scenario
-from repro.verdict.hunt import Judgement, Reading
+from repro.verdict.oracle import Judgement, Reading
 from repro.verdict.trouble import machine_trouble
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from repro.runners.outcome import Outcome
 from repro.scenario.model import Metric
 from repro.search.positions import Verdict
 from repro.verdict.failure import Failure
-from repro.verdict.hunt import Hunt, Judgement, Reading
+from repro.verdict.oracle import Judgement, Oracle, Reading
 from repro.verdict.tracebacks import plain_text
 
 _NUMBER = r"[-+\u2212]?(?:(?:\d(?:[,_]?\d){0,40}(?:\.\d{0,40})?|\.\d{1,40})(?:e[-+]?\d{1,4})?|nan\b|inf(?:inity)?\b)"
@@ -30,7 +30,7 @@ def measured(reading: Reading, outcome: Outcome, metric: Metric) -> Reading:
         number = number_in(outcome, metric)
     except ValueError as reason:
         return replace(reading, skip=str(reason))
-    failure = MetricHunt.of(metric).judge_number(number).failure
+    failure = MetricOracle.of(metric).judge_number(number).failure
     return Measured(None, (failure,) if failure else (), reading.tests_passed, reading.outputs, number=number)
 
 
@@ -87,7 +87,7 @@ def _gauged(outcome: Outcome, name: str) -> float | None:
 
 
 @dataclass(frozen=True)
-class MetricHunt(Hunt):
+class MetricOracle(Oracle):
     """Hunts a number beyond a threshold. A trial that fails gives no number, so it is a skip."""
 
     name: str = ""
@@ -97,7 +97,7 @@ class MetricHunt(Hunt):
     """The verdict on any number for as long as there is no threshold."""
 
     @classmethod
-    def of(cls, metric: Metric) -> "MetricHunt":
+    def of(cls, metric: Metric) -> "MetricOracle":
         return cls(name=metric.name, threshold=metric.threshold, higher_is_worse=metric.worse != "lower")
 
     def judge(self, reading: Reading) -> Judgement:

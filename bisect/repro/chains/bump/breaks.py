@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from repro.chains.bump.hunt import BumpHunt, covered_by
+from repro.chains.bump.oracle import BumpOracle, covered_by
 from repro.chains.bump.suite import Suite
 from repro.engine.findings import Boundary, Ends, Narrowed
 from repro.engine.search import search
@@ -22,7 +22,7 @@ class Break:
 
     @classmethod
     def of(cls, found: Narrowed) -> "Break":
-        hunt = BumpHunt.of(found.context)
+        hunt = BumpOracle.of(found.context)
         failures = hunt.shown_in(found.bad.reading) if found.bad else hunt.failures
         return cls(found, failures, frozenset().union(*(covered_by(failure, hunt.hunted) for failure in failures)))
 
@@ -62,7 +62,7 @@ def _earlier(first: Break, suite: Suite) -> Iterator[Break]:
 def _later(last: Break, suite: Suite) -> Iterator[Break]:
     """Of the hunted tests that still pass at its first bad release."""
     for _ in range(_MOST):
-        found, hunt = last.found, BumpHunt.of(last.found.context)
+        found, hunt = last.found, BumpOracle.of(last.found.context)
         left: Sequence[Failure] = [each for each in hunt.failures if each.test and each.test not in last.tests]
         if not left or not isinstance(found, Boundary) or last.sides[1] == found.ends.bad:
             return

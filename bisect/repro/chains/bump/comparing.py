@@ -5,12 +5,12 @@ from typing import Literal
 
 from repro.chains.bump import proof
 from repro.chains.bump.dossier import Dossier, Doubt
-from repro.chains.bump.hunt import BumpHunt, changed_while_red
+from repro.chains.bump.oracle import BumpOracle, changed_while_red
 from repro.chains.bump.states.commands import own_environment_of
 from repro.chains.bump.suite import Suite
 from repro.engine.trials import Trial
 from repro.verdict.failure import Failure
-from repro.verdict.hunt import Hunt
+from repro.verdict.oracle import Oracle
 
 Blame = Literal["clear", "broken"]
 _NOTHING = frozenset[str]()
@@ -41,7 +41,7 @@ def compare(suite: Suite, dossier: Dossier) -> Blame | Doubt:
     old = suite.run(_NOTHING)
     if old.reading.skip:
         return _without_old(suite, new, old.reading.skip, dossier)
-    baseline = BumpHunt.after(old.reading)
+    baseline = BumpOracle.after(old.reading)
     suite.baseline = baseline if "outputs_match" in suite.scenario.checks else replace(baseline, reference=None)
     # Their verdicts were given before it was known what the old state does.
     return _judged(suite, suite.run(_NOTHING), suite.run(suite.changes), dossier)
@@ -77,7 +77,7 @@ def _judged(suite: Suite, old: Trial, new: Trial, dossier: Dossier) -> Blame | D
 
 def _not_in_old(suite: Suite, old: Trial, brought: tuple[Failure, ...]) -> Failure | None:
     """A repeat of the old state shows which words of its message are chance."""
-    known = Hunt(old.reading.failures)
+    known = Oracle(old.reading.failures)
     if not any(brought[0].same_as(each) for each in known.failures) and any(map(brought[0].resembles, known.failures)):
         known = known.learning(suite.run(_NOTHING, nth=1).reading)
     return next((failure for failure in brought if not any(map(failure.same_as, known.failures))), None)

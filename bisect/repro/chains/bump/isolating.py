@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from repro.chains.bump.hunt import BumpHunt
+from repro.chains.bump.oracle import BumpOracle
 from repro.chains.bump.suite import Suite
 from repro.engine.minimise import minimise
 from repro.engine.trials import OutOfTime, Trial
@@ -15,7 +15,7 @@ from repro.search.subsets import Cause, Changes, Needs
 class Isolated:
     suite: Suite
     cause: Cause
-    hunt: BumpHunt
+    hunt: BumpOracle
     """Only the failures that this cause brings."""
     trial: Trial
     hidden: bool
@@ -73,14 +73,14 @@ class Isolation:
     def _hold_back(self, suite: Suite, failing: Changes, trial: Trial, needs: Needs) -> Changes:
         hunt = suite.hunt_for(suite.baseline.new_in(trial.reading))
         subset = minimise(failing, suite.build, suite.context(hunt), needs, every=True)
-        hunt, self.suspects = BumpHunt.of(subset.context), subset.suspects
+        hunt, self.suspects = BumpOracle.of(subset.context), subset.suspects
         found = (self._isolated(suite, each, hunt, subset.trials.get(each.applied, trial)) for each in subset.causes)
         self.causes += filter(None, found)
         if subset.rest is None:
             raise OutOfTime
         return subset.rest
 
-    def _isolated(self, suite: Suite, cause: Cause, hunt: BumpHunt, trial: Trial) -> Isolated | None:
+    def _isolated(self, suite: Suite, cause: Cause, hunt: BumpOracle, trial: Trial) -> Isolated | None:
         """None for what only the holding back has broken: its tests pass with the whole bump."""
         whole = suite.run(self.everything).reading
         in_whole = suite.baseline.new_in(whole)

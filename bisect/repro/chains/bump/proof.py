@@ -11,7 +11,7 @@ from repro.chains.bump.states.testing import runners_in
 from repro.engine.trials import Trial
 from repro.runners.outcome import Outcome
 from repro.verdict.failure import Failure
-from repro.verdict.hunt import Reading
+from repro.verdict.oracle import Reading
 from repro.verdict.tracebacks import Raised, exceptions_in, plain_text
 from repro.verdict.trouble import says_no_route
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from repro.axes.axis import Setup
 from repro.chains.blame import moving
-from repro.chains.bump.hunt import BumpHunt
+from repro.chains.bump.oracle import BumpOracle
 from repro.chains.bump.states.locks import Locks
 from repro.engine.context import Context
 from repro.engine.trials import Spot, Trial, Trials
@@ -13,7 +13,7 @@ from repro.envs.lock import Lock
 from repro.scenario.model import Scenario
 from repro.search.subsets import Changes
 from repro.verdict.failure import Failure
-from repro.verdict.hunt import Hunt
+from repro.verdict.oracle import Oracle
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Suite:
     """The new lock again, if the old state has none."""
     after: Lock
     trials: Trials
-    baseline: BumpHunt = field(default_factory=BumpHunt)
+    baseline: BumpOracle = field(default_factory=BumpOracle)
     """Hunts whatever the old state does not show."""
 
     @property
@@ -45,7 +45,7 @@ class Suite:
     def lock(self, applied: Changes) -> Lock:
         return self.build(applied)[1].lock
 
-    def context(self, oracle: Hunt) -> Context:
+    def context(self, oracle: Oracle) -> Context:
         return Context(self.scenario, self.trials, oracle)
 
     def run(self, applied: Changes, nth: int = 0) -> Trial:
@@ -58,7 +58,7 @@ class Suite:
         self.trials.report(trial, self.baseline.judge(trial.reading))
         return trial
 
-    def hunt_for(self, failures: Sequence[Failure], whole_suite: bool = False) -> BumpHunt:
+    def hunt_for(self, failures: Sequence[Failure], whole_suite: bool = False) -> BumpOracle:
         """Any exception counts, so tests run on their own only if they pass like that in the old state."""
         hunt = replace(self.baseline, failures=tuple(failures), whole_suite=whole_suite)
         if not hunt.tests or not self.trials.options.shortcuts:

@@ -19,7 +19,7 @@ from repro.search.flaky import Limits
 from repro.search.metrics import Answer, Goal
 from repro.search.positions import Change, Flip, Verdict
 from repro.search.sampling import Reading, Spent
-from repro.verdict.metrics import Measured, MetricHunt, is_timed
+from repro.verdict.metrics import Measured, MetricOracle, is_timed
 
 # Ends that differ by a smaller fraction count as the same: in time or memory, and in any other number.
 _LEAST_OF_A_RESOURCE = 0.02
@@ -41,14 +41,14 @@ class Measuring(Method):
         is_forked = metric.name == "loss" and points.context.start != "plain"
         points.context = replace(points.context, start="fresh" if is_forked else "plain")
         if ends.good is None:
-            points.set_oracle(points.oracle if isinstance(points.oracle, MetricHunt) else MetricHunt.of(metric))
+            points.set_oracle(points.oracle if isinstance(points.oracle, MetricOracle) else MetricOracle.of(metric))
             if _oracle(points).threshold is None:
                 cause = f"Nothing says which {metric.name} is good: there is no good end and no threshold."
                 raise BadInput(cause, "Give --good, or a `threshold` under `metric`.")
             return
         numbers = []
         for end in (ends.bad, ends.good):
-            presumed = MetricHunt(name=metric.name, presumed="bad" if end == ends.bad else "good")
+            presumed = MetricOracle(name=metric.name, presumed="bad" if end == ends.bad else "good")
             points.context = replace(points.context, oracle=presumed)
             if (number := _number(points.observe(end).trials[0])) is None:
                 return
@@ -89,7 +89,7 @@ class Measuring(Method):
         if change and found.kind != "same":
             self._divide(points, change.old, change.new)
         elif self.metric.threshold is None:
-            points.set_oracle(MetricHunt(name=self.metric.name))
+            points.set_oracle(MetricOracle(name=self.metric.name))
         finding = self._named(points, found, change) if is_named and change else self._unnamed(points, found)
         steps = sorted((_in_order(way, step) for step in found.steps), key=lambda step: step.before)
         whole, told = (_in_order(way, each) if each else None for each in (found.whole, change))
@@ -122,7 +122,7 @@ class Measuring(Method):
         metric = self.metric
         threshold = good / 2 + bad / 2 if metric.threshold is None else metric.threshold
         higher = metric.worse == "higher" if metric.worse else bad >= good
-        stage.set_oracle(MetricHunt(name=metric.name, threshold=threshold, higher_is_worse=higher))
+        stage.set_oracle(MetricOracle(name=metric.name, threshold=threshold, higher_is_worse=higher))
 
     def _named(self, points: Points, found: Answer, change: Change) -> OnAxis:
         way = points.ends.way
@@ -151,8 +151,8 @@ def _next_trial(points: Points, position: int, read: set[int]) -> Trial | None:
         return None
 
 
-def _oracle(stage: Stage) -> MetricHunt:
-    assert isinstance(stage.oracle, MetricHunt)
+def _oracle(stage: Stage) -> MetricOracle:
+    assert isinstance(stage.oracle, MetricOracle)
     return stage.oracle
 
 

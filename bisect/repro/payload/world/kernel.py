@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 from typing import Any, List, Optional
 
+O_PATH: int = getattr(os, "O_PATH", 0o10000000)  # A Python that was built for an old Linux lacks the name.
 _NEW_MOUNTS, _NEW_USER = 0x20000, 0x10000000
 BIND, MOVE, RECURSIVE = 0x1000, 0x2000, 0x4000
 _READ_ONLY, _REMOUNT, _SLAVE, _DETACH = 0x1, 0x20, 0x80000, 0x2

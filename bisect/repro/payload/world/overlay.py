@@ -94,7 +94,7 @@ class Overlay:
 
     def _add(self, target: str, source: str, flags: int, read_only: bool = False) -> None:
         if target not in self._steps:
-            self._steps[target] = _Step(target, os.open(source, os.O_PATH), flags, read_only)
+            self._steps[target] = _Step(target, os.open(source, kernel.O_PATH), flags, read_only)
 
     def _new(self, kind: str) -> str:
         path = os.path.join(self.folder, kind + os.urandom(4).hex())
@@ -109,7 +109,7 @@ class Overlay:
         _hide(upper, path, hidden)
         _resemble(upper, path)
         # Descriptors need no quoting, whatever the paths hold.
-        opened = [os.open(folder, os.O_PATH) for folder in (upper, work, above, path) if folder]
+        opened = [os.open(folder, kernel.O_PATH) for folder in (upper, work, above, path) if folder]
         names = [_path_of(descriptor) for descriptor in opened]
         # Without `volatile`, the end of each trial would wait until the whole disk is synced.
         options = "upperdir={},workdir={},lowerdir={},volatile".format(names[0], names[1], ":".join(names[2:]))

@@ -1,5 +1,6 @@
 """Follows which workers there are, and keeps a session of this run open on each."""
 
+import contextvars
 import os
 import threading
 import time
@@ -92,6 +93,7 @@ class Members:
         self._refusal: ReproError | None = None
         self._trouble: MachineTrouble | None = None
         self._closed = threading.Event()
+        self._caller = contextvars.copy_context()  # Dask's own threads do not know whose progress to show.
 
     def gather(self) -> None:
         """Waits for the workers that are there, or else for a first one, and settles on the commonest kind."""
@@ -135,7 +137,8 @@ class Members:
                 member.gone, member.lease = True, None
                 self.present.pop(member.address, None)
                 if not self._closed.is_set():
-                    progress.note(f"The worker {member.address} is lost. What it was running runs again.")
+                    said = f"The worker {member.address} is lost. What it was running runs again."
+                    self._caller.copy().run(progress.note, said)
                 self.changed.notify_all()
 
     def close(self) -> None:

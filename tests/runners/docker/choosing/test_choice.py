@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from repro.envs.gpus import Card, Gpus
 from repro.errors import BadInput
 from repro.runners.choice import open_runner
 from repro.runners.docker import confinement
@@ -104,17 +105,16 @@ def test_a_rootless_daemon_gets_no_host_user_and_no_limit_that_it_would_drop(emp
     assert confinement.unenforced(Scenario(command=["true"], memory="1g", cpus=1), Daemon()) == ["memory"]
 
 
-def test_gpus_are_requested_as_the_sdk_would_request_them(monkeypatch):
+def test_gpus_are_requested_as_the_sdk_would_request_them():
     from docker.types import DeviceRequest
 
-    def request():
+    def request(visible):
         config = confinement.confined("image", ["true"], (1, 1), {}, {})
-        return confinement.granted(config, Scenario(command=["true"]), 2)["HostConfig"]["DeviceRequests"][0]
+        gpus = Gpus(tuple(Card("A100", f"GPU-{number}") for number in range(4))).visible(visible)
+        return confinement.granted(config, Scenario(command=["true"]), gpus)["HostConfig"]["DeviceRequests"][0]
 
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    assert request().items() <= DeviceRequest(count=2, capabilities=[["gpu"]]).items()
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,1,0")
-    assert request().items() <= DeviceRequest(device_ids=["3", "1"], capabilities=[["gpu"]]).items()
+    for visible, chosen in ((None, [f"GPU-{number}" for number in range(4)]), ("3,1", ["GPU-3", "GPU-1"])):
+        assert request(visible).items() <= DeviceRequest(device_ids=chosen, capabilities=[["gpu"]]).items()
 
 
 @pytest.mark.parametrize(

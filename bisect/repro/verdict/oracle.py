@@ -67,7 +67,7 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Hunt:
+class Oracle:
     """With no failures and no expectation yet, every failure is hunted."""
 
     failures: tuple[Failure, ...] = ()
@@ -116,7 +116,7 @@ class Hunt:
         found = divergence(self.reference, reading.outputs)
         return (Failure("check", "outputs_match", found.message, (0,)),) if found and found.comparable else ()
 
-    def learning(self, reading: Reading) -> "Hunt":
+    def learning(self, reading: Reading) -> "Oracle":
         """The hunt with every way in which this trial of the bad end failed, and with what it shows to vary."""
         if reading.skip or (reading.needs_network and not self.expect):
             return self
@@ -131,12 +131,12 @@ class Hunt:
         failures = () if reading.skip else self.failures_in(reading)
         return any(failure.resembles(known) for failure in failures for known in self.failures)
 
-    def sparing(self, reading: Reading) -> "Hunt":
+    def sparing(self, reading: Reading) -> "Oracle":
         """The hunt without the tests that do not pass at the good end either, unless that leaves none."""
         kept = tuple(failure for failure in self.failures if failure.test and reading.passed(failure.test))
         return replace(self, failures=kept) if kept else self
 
-    def narrowed_to(self, failures: Sequence[Failure]) -> "Hunt":
+    def narrowed_to(self, failures: Sequence[Failure]) -> "Oracle":
         return replace(self, failures=tuple(failures))
 
     def _is_hunted(self, failure: Failure) -> bool:

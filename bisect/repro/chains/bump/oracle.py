@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from repro.engine.context import Context
 from repro.verdict.failure import Failure
-from repro.verdict.hunt import Hunt, Judgement, Reading
+from repro.verdict.oracle import Judgement, Oracle, Reading
 
 _LOST = "lost"
 _PYTEST_FOUND_NOTHING = "exit status 5"
 
 
 @dataclass(frozen=True)
-class BumpHunt(Hunt):
+class BumpOracle(Oracle):
     """A test that passed in the old state is bad once it does not, whatever stops it. One that was red is ignored."""
 
     red: frozenset[str] = frozenset()
@@ -23,12 +23,12 @@ class BumpHunt(Hunt):
     """Whether a run that stops before the tests turns them all red. That holds where only one package moves."""
 
     @classmethod
-    def after(cls, old: Reading) -> "BumpHunt":
+    def after(cls, old: Reading) -> "BumpOracle":
         red = frozenset(failure.test for failure in old.failures if failure.test)
         return cls(reference=old.outputs, red=red, green=old.tests_passed - red)
 
     @classmethod
-    def of(cls, context: Context) -> "BumpHunt":
+    def of(cls, context: Context) -> "BumpOracle":
         """As a search hands it back, with what it has learned."""
         assert isinstance(context.oracle, cls)
         return context.oracle
@@ -84,7 +84,7 @@ class BumpHunt(Hunt):
         has_started = self.failures[0].is_before_tests and self.green and all(failure.test for failure in new)
         return super().judge(replace(reading, failures=() if has_started else new, needs_network=False))
 
-    def learning(self, reading: Reading) -> Hunt:
+    def learning(self, reading: Reading) -> Oracle:
         return self if self.hunted else super().learning(replace(reading, failures=self.new_in(reading)))
 
     def resembles(self, reading: Reading) -> bool:
