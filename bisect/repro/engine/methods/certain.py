@@ -76,12 +76,20 @@ class Certain(Method):
         wanted: dict[Series, tuple[Verdict, int]] = {failing: ("bad", max(2, math.ceil(passes * 2 / _PASSES)))}
         wanted |= dict.fromkeys(passing, ("good", max(2, passes)))
         fresh = [series for series in wanted if not any(map(_is_fresh, series.trials[1:]))]
-        runs: list[tuple[Series, Start]] = [(series, "fresh") for series in fresh]
+        warm: list[Series] = []
         for series, (verdict, count) in wanted.items():
-            runs += [(series, "warm")] * (count - stage.tally(series)[verdict] - (series in fresh))
-        stage.trials.together(partial(stage.run, series, start) for series, start in runs)
+            warm += [series] * (count - stage.tally(series)[verdict] - (series in fresh))
+        # A fresh run takes longest, so the others leave a place free for it.
+        lanes = max(stage.trials.capacity(stage.context.scenario) - 1, 1)
+        calls = [partial(_repeat, stage, [series], "fresh") for series in fresh]
+        stage.trials.together(calls + [partial(_repeat, stage, warm[at::lanes], "warm") for at in range(lanes)])
         for series, (verdict, count) in wanted.items():
             _top_up(stage, series, verdict, count)
+
+
+def _repeat(stage: Stage, each: Sequence[Series], start: Start) -> None:
+    for series in each:
+        stage.run(series, start)
 
 
 def _top_up(stage: Stage, series: Series, verdict: Verdict, count: int) -> None:

@@ -222,7 +222,7 @@ class Members:
     def _refuse(self, member: Member, refusal: ReproError) -> None:
         self._refusal, self._joins[member.address], member.lease = refusal, _MOST_JOINS, None
         if not self._closed.is_set() and (self.present or self._joining):
-            progress.note(f"{refusal.cause} It gets no trials.")
+            self._caller.copy().run(progress.note, f"{refusal.cause} It gets no trials.")
 
 
 _SAME_EVERYWHERE = "Install the same repro-bisect[cluster], on the same Python, here and on every worker."
