@@ -73,6 +73,18 @@ def test_the_next_run_removes_the_containers_of_dead_runs_and_no_others(run):
             owners.remove(daemon(), container)
 
 
+def test_the_doctor_removes_a_container_that_a_dead_process_never_started(repro):
+    api = daemon().api
+    asked = "import json; from repro.runners.docker.owners import own_labels; print(json.dumps(own_labels()))"
+    dead = json.loads(subprocess.check_output([sys.executable, "-c", asked]))
+    container = api.create_container(base_image(), "true", labels=dead)["Id"]
+    try:
+        repro("doctor", "--json")
+        assert container not in {entry["Id"] for entry in api.containers(all=True)}
+    finally:
+        owners.remove(daemon(), container)
+
+
 def test_a_daemon_that_stops_is_no_verdict_and_the_same_command_resumes(index, contained):
     index.series("widget", ["def check(): pass", "def check(): pass", "def check(): raise ValueError('broken')"])
     stopped = threading.Event()
