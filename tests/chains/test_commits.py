@@ -258,6 +258,7 @@ def test_a_wrong_ref_or_repository_is_bad_input(demo, flags, message):
 
 @pytest.mark.index
 @pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
+@pytest.mark.slow
 def test_a_c_extension_is_built_for_each_commit_that_is_tried(tmp_path, real_repro):
     source = (
         "#include <Python.h>\n"

@@ -50,6 +50,7 @@ def test_a_good_end_that_passes_only_as_of_its_own_date_points_to_the_companion(
     assert bisect("--package", "widget", "--good", "1.0")["culprit"] == {"subject": "helper", "point": "1.1"}
 
 
+@pytest.mark.slow
 def test_a_failure_that_both_ends_show_only_today_is_a_remark_unless_it_is_expected(index, repro, bisect):
     index.add("helper", "1.0", WORKS, date="2020-01-01")
     index.add("helper", "2.0", BROKEN, date="2024-01-01")
@@ -103,6 +104,7 @@ def torch_index():
     server.stop()
 
 
+@pytest.mark.slow
 def test_torch_goes_on_to_its_nightlies_and_their_commits(index, torch_index, repro):
     repro.write("check.py", "import torch\nassert torch.OK, 'wrong'\n")
     index.add("torch", "2.8.0", "OK = True")

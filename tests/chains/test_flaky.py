@@ -78,6 +78,7 @@ def test_a_bad_end_that_never_fails_is_not_reproduced(bisect, index):
     assert (result["status"], len(result["trials"])) == ("not_reproduced", 23)
 
 
+@pytest.mark.slow
 def test_skips_leave_a_range(bisect, index):
     publish(index, [0, 0, None, 0.7, 0.7])
     result = bisect("--good", "1.0", "--flaky")
@@ -85,6 +86,7 @@ def test_skips_leave_a_range(bisect, index):
     assert "ImportError: broken" in rows(result)["skipped"]
 
 
+@pytest.mark.slow
 def test_a_budget_gives_the_likely_range_and_a_higher_one_goes_on(bisect, index):
     publish(index, [0] * 9 + [1] * 7)
     short = bisect("--good", "1.0", "--flaky", "--max-trials", "7")
@@ -95,12 +97,14 @@ def test_a_budget_gives_the_likely_range_and_a_higher_one_goes_on(bisect, index)
     assert sum(trial["cached"] for trial in result["trials"]) >= 6
 
 
+@pytest.mark.slow
 def test_with_no_good_end_it_walks_back_and_then_on_to_the_fix(bisect, index):
     publish(index, [0, 0, 0.7, 0.7, 0.7, 0])
     result = bisect("--bad", "1.3", "--flaky", "--find-fix")
     assert [(stage["find"], stage["after"]) for stage in result["stages"]] == [("regression", "1.2"), ("fix", "1.5")]
 
 
+@pytest.mark.slow
 def test_a_flaky_companion_is_not_cleared_by_one_lucky_run(bisect, index, repro):
     index.series("engine", ["RATE = 0", "RATE = 0.5"])
     index.add("demo", "1.0", requires=["engine<1.1"], date="2022-02-01")

@@ -31,6 +31,7 @@ def test_a_change_in_several_steps_shows_each(hunt):
     assert any("several steps" in row["text"] for row in result["evidence"])
 
 
+@pytest.mark.slow
 def test_a_threshold_finds_its_own_good_end_and_the_fix_and_judges_a_single_run(hunt, repro):
     result = hunt("{name: score, threshold: 12}", [10, 11, 13, 20, 20, 9])("--bad", "1.3", "--find-fix")
     assert [(stage["find"], stage["after"]) for stage in result["stages"]] == [("regression", "1.2"), ("fix", "1.5")]
@@ -56,6 +57,7 @@ def test_a_number_that_is_not_printed_or_has_no_reference_says_what_to_do(hunt, 
     assert "threshold" in refused.err
 
 
+@pytest.mark.slow
 def test_a_noisy_time_is_compared_in_pairs_and_resumes(hunt, tmp_path):
     script = (
         f"import random\nlog = open({str(tmp_path / 'runs')!r}, 'a')\nlog.write('x')\nnth = log.tell()\n"

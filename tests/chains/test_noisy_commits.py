@@ -18,7 +18,8 @@ def history(folder, size, culprit, before, after):
 
 
 @pytest.mark.index
-@pytest.mark.parametrize(("size", "culprit"), [(8, 3), pytest.param(64, 41, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(("size", "culprit"), [(8, 3), (64, 41)])
+@pytest.mark.slow
 def test_a_failure_in_three_runs_of_ten_is_found(real_repro, tmp_path, size, culprit):
     flags, commit = history(tmp_path, size, culprit, "RATE = 0", "RATE = 0.3")
     real_repro.write("dice.py", DICE)

@@ -4,6 +4,7 @@ from tests.chains.bump.project import BROKEN, bump, culprits, held
 from tests.repositories import Repository, project
 
 
+@pytest.mark.slow
 def test_one_culprit_among_forty_changes_is_isolated_in_at_most_ten_trials(repro, index):
     names = [f"p{number:02}" for number in range(40)]
     for name in names:

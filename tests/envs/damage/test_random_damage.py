@@ -100,10 +100,8 @@ def history(tmp_path, index, repro):
     return repository, guilty
 
 
-@pytest.mark.parametrize(
-    ("source", "rounds"),
-    [("url", 2), *(pytest.param(source, 20, marks=pytest.mark.slow) for source in ("url", "path"))],
-)
+@pytest.mark.parametrize(("source", "rounds"), [("url", 2), ("url", 20), ("path", 20)])
+@pytest.mark.slow
 def test_the_answer_survives_random_damage(repro, history, source, rounds):
     repository, guilty = history
     rng, done = random.Random(f"{os.environ.get('REPRO_TEST_SEED', 0)} {source} {rounds}"), []

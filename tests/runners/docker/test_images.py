@@ -33,6 +33,7 @@ def rows(index, contained):
         assert "kept" not in contained("images", "prune", *tags).out
 
 
+@pytest.mark.slow
 def test_a_rows_image_runs_by_itself_and_serves_trials_without_the_cache(index, contained, rows):
     api, tag = daemon().api, contained("images", "build", "r0").out.strip()
     container = api.create_container(tag, "widget", network_disabled=True)["Id"]
@@ -121,6 +122,7 @@ def test_a_shell_in_a_container_gets_the_terminal(contained):
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_the_gpt2_bisection_in_containers_gives_its_release(real_repro):
     base_image("3.10")
     result = real_repro.json("bisect", CHECKOUT / "scenarios/gpt2_gloo.yaml", "--runner", "docker", "--fresh")
