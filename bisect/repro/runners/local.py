@@ -20,6 +20,7 @@ from repro.errors import BadInput, MachineTrouble, Untestable
 from repro.runners import devices
 from repro.runners.job import Job
 from repro.runners.outcome import Outcome
+from repro.runners.place import Launch
 from repro.runners.project import Project
 from repro.runners.seen import Seen
 from repro.runners.world.observing import Sightings, on_this_machine
@@ -102,15 +103,8 @@ class LocalPlace:
     def sharing_key(self, job: Job) -> str | None:
         return self.name
 
-    def open(
-        self,
-        job: Job,
-        environment: Environment,
-        project: Path | None,
-        command: Sequence[str],
-        variables: Mapping[str, str],
-    ) -> "Process":
-        return Process(command, variables)
+    def open(self, launch: Launch) -> "Process":
+        return Process(launch.command, launch.variables)
 
     def finished(self, job: Job, environment: Environment, reply: Mapping[str, object]) -> None:
         """A local trial keeps its own bytecode, so there is nothing to learn."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from repro import payload
 from repro.envs.environments import Environment
@@ -18,6 +18,17 @@ from repro.runners.world.plan import Plan
 from repro.scenario.model import Scenario
 
 PAYLOAD = Path(payload.__file__).parent
+
+
+class Launch(NamedTuple):
+    """A process to start in a job's environment."""
+
+    job: Job
+    environment: Environment
+    project: Path | None
+    """The run's copy of the user's files."""
+    command: Sequence[str]
+    variables: Mapping[str, str]
 
 
 class Place(Protocol):
@@ -60,15 +71,8 @@ class Place(Protocol):
     def sharing_key(self, job: Job) -> str | None:
         """Equal for jobs that may share an agent, if their variables agree too. None if the job needs its own."""
 
-    def open(
-        self,
-        job: Job,
-        environment: Environment,
-        project: Path | None,
-        command: Sequence[str],
-        variables: Mapping[str, str],
-    ) -> Channel:
-        """Starts an agent. `project` is the run's copy of the user's files."""
+    def open(self, launch: Launch) -> Channel:
+        """Starts an agent."""
 
     def finished(self, job: Job, environment: Environment, reply: Mapping[str, object]) -> None:
         """Is told of each trial's raw reply."""

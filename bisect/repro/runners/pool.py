@@ -20,7 +20,7 @@ from repro.runners.agents import Agent
 from repro.runners.job import Cancelled, Job
 from repro.runners.outcome import Outcome
 from repro.runners.parents import Parent, modules_ahead
-from repro.runners.place import PAYLOAD, Place
+from repro.runners.place import PAYLOAD, Launch, Place
 from repro.runners.project import Project
 from repro.runners.seen import Seen
 from repro.runners.world.observing import Sightings, is_unchanged
@@ -191,7 +191,8 @@ class AgentRunner:
         inside = self.place.inside
         command = [f"{inside(environment.path)}/bin/python", inside(PAYLOAD / "startup/_repro_agent.py")]
         project = self._copy_of(job.inputs.project) if job.inputs.project else None
-        agent = Agent(self.place.open(job, environment, project, command, requests.agent_variables(job, self.place)))
+        variables = requests.agent_variables(job, self.place)
+        agent = Agent(self.place.open(Launch(job, environment, project, command, variables)))
         with self._guard:
             self._open.add(agent)
             closed = self._closed

@@ -17,7 +17,7 @@ from repro.payload.world.copies import copy_tree
 from repro.runners import requests
 from repro.runners.job import Job
 from repro.runners.local import LocalPlace
-from repro.runners.place import Place
+from repro.runners.place import Launch, Place
 from repro.runners.world.ability import PROGRAM, overlay_ability
 
 _WORK = "/tmp/work"
@@ -93,7 +93,8 @@ def _in_container(job: Job, command: Sequence[str]) -> int:
             )
             words = ["/bin/sh", "-c", _ENTER, "sh", hidden, str(project.workdir) if project else ".", *command]
             variables = _variables(job, environment, place)
-            return attend(place.daemon, place.config(job, environment, copy if project else None, words, variables))
+            launch = Launch(job, environment, copy if project else None, words, variables)
+            return attend(place.daemon, place.config(launch))
     finally:
         place.close()
 

@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -27,6 +27,7 @@ from repro.runners.docker.gpus import offers_gpus
 from repro.runners.job import Cancelled, Job
 from repro.runners.local import processors
 from repro.runners.outcome import Outcome
+from repro.runners.place import Launch
 from repro.runners.project import Project
 from repro.runners.seen import Seen
 from repro.runners.world.observing import Sightings, in_project
@@ -181,14 +182,8 @@ class DockerPlace:
         container = self._latest.get(threading.get_ident())
         return container is not None and container.ran_out_of_memory()
 
-    def config(
-        self,
-        job: Job,
-        environment: Environment,
-        project: Path | None,
-        command: Sequence[str],
-        variables: Mapping[str, str],
-    ) -> dict[str, Any]:
+    def config(self, launch: Launch) -> dict[str, Any]:
+        job, environment, project, command, variables = launch
         mounts = {views.OWN_CODE: self._own_code_for(job.lock.target), **self._views.of(job, project)}
         if isinstance(environment, layered.ImageEnvironment):
             image = environment.image.id
@@ -202,15 +197,9 @@ class DockerPlace:
         config = confinement.confined(image, command, self.user, variables, mounts)
         return confinement.granted(config, job.scenario, gpus, bool(gpus) and self.daemon.maps_users)
 
-    def open(
-        self,
-        job: Job,
-        environment: Environment,
-        project: Path | None,
-        command: Sequence[str],
-        variables: Mapping[str, str],
-    ) -> Container:
-        return self.start(self.config(job, environment, project, [command[0], "-ISc", _INIT, *command], variables))
+    def open(self, launch: Launch) -> Container:
+        under_init = [launch.command[0], "-ISc", _INIT, *launch.command]
+        return self.start(self.config(launch._replace(command=under_init)))
 
     def start(self, config: Mapping[str, Any]) -> Container:
         with self._guard:
