@@ -61,12 +61,12 @@ def _answer(dossier: Dossier, request: BumpRequest, changes: list[tuple[Change, 
         reason="\n".join(dict.fromkeys(reasons.sentence(each.topic, each.facts) for each in remarks)),
         next_step=next(filter(None, (reasons.next_step(each.topic) for each in remarks)), ""),
         python=dossier.suites[0].after.target.minor if dossier.suites else "",
-        moves=_listed(moves, frozenset(moves)),
+        moves=changes_among(moves, frozenset(moves)),
         culprits=tuple(_culprit(blame, inquiry, dossier, group) for group, inquiry, blame in blames),
         findings=tuple(_finding(inquiry, moves, group, changes[group - 1]) for group, inquiry in groups),
         breaks=tuple(found for group, inquiry, blame in blames for found in _breaks(blame, inquiry, group)),
-        safe=None if dossier.safe is None else _safe(moves, dossier.safe),
-        suspects=_listed(moves, _suspects(dossier, dossier.named)),
+        safe=None if dossier.safe is None else safe_of(moves, dossier.safe),
+        suspects=changes_among(moves, _suspects(dossier, dossier.named)),
         out_of_time=dossier.ran_out_of_time,
         already_failing=tuple(dict.fromkeys(failure.summary for failure in dossier.already_failing)),
         output=output_of(dossier.shown) if dossier.shown else "",
@@ -87,16 +87,18 @@ def _suspects(dossier: Dossier, named: list[Inquiry]) -> Changes:
     return dossier.isolation.suspects.union(*(unit for cause in left for unit in (*cause.blamed, *cause.unsure)))
 
 
-def _shown(pin: Pin | None) -> str | None:
+def version_of(pin: Pin | None) -> str | None:
     """A CPU build stands in for the release that the project names."""
     if pin is None:
         return None
     return pin.url or pin.release
 
 
-def _listed(moves: Moves, names: Changes) -> tuple[record.Change, ...]:
+def changes_among(moves: Moves, names: Changes) -> tuple[record.Change, ...]:
     chosen = (moves[name] for name in sorted(names))
-    return tuple(record.Change(package=move.name, old=_shown(move.before), to=_shown(move.after)) for move in chosen)
+    return tuple(
+        record.Change(package=move.name, old=version_of(move.before), to=version_of(move.after)) for move in chosen
+    )
 
 
 def _earliest(inquiry: Inquiry) -> Break | None:
@@ -109,7 +111,7 @@ def _failures(inquiry: Inquiry) -> tuple[Failure, ...]:
     return (first.failures if first else ()) or inquiry.isolated.hunt.failures
 
 
-def _releases(found: Narrowed) -> tuple[str | None, str | None, tuple[str, ...]]:
+def releases_of(found: Narrowed) -> tuple[str | None, str | None, tuple[str, ...]]:
     """The last good one, the first bad one if it is known, and those that may be it."""
     summary = described(found).stage
     # In a downgrade the older release is the bad one.
@@ -136,7 +138,7 @@ def _breaks(blame: Blame, inquiry: Inquiry, group: int) -> Iterator[record.Break
         )
 
     for found in blame.breaks:
-        yield entry(*_releases(found.found)[:2], found.tests, found.failures)
+        yield entry(*releases_of(found.found)[:2], found.tests, found.failures)
     left = hunt.hunted.difference(*(found.tests for found in blame.breaks))
     if left or not blame.breaks:
         yield entry(None, None, left, tuple(failure for failure in hunt.failures if failure.test in left))
@@ -144,11 +146,11 @@ def _breaks(blame: Blame, inquiry: Inquiry, group: int) -> Iterator[record.Break
 
 def _culprit(blame: Blame, inquiry: Inquiry, dossier: Dossier, group: int) -> record.Culprit:
     move, locks = dossier.moves[blame.package], inquiry.isolated.suite.locks
-    culprit = record.Culprit(package=move.name, old=_shown(move.before), to=_shown(move.after), group=group)
+    culprit = record.Culprit(package=move.name, old=version_of(move.before), to=version_of(move.after), group=group)
     found: dict[str, object] = {"note": blame.note, "stays": move.name not in dossier.let_in}
     found |= {"is_named": locks.names(move.name), "limit_in": locks.place_to_limit(move.name)}
     if blame.release:
-        found |= dict(zip(("last_good", "first_bad", "candidates"), _releases(blame.release), strict=True))
+        found |= dict(zip(("last_good", "first_bad", "candidates"), releases_of(blame.release), strict=True))
     if blame.commit and (facts := blame.commit.commit):
         repository = blame.commit.details.get("repository")
         url = f"{repository.removesuffix('.git')}/commit/{facts.hash}" if repository else None
@@ -181,22 +183,22 @@ def _finding(inquiry: Inquiry, moves: Moves, group: int, changes: tuple[Change, 
         tests=tuple(dict.fromkeys(failure.test for failure in (*failures, *isolated.hunt.failures) if failure.test)),
         output=output_of((first.found.bad if first else None) or isolated.trial),
         changed=tuple(grouped(changes)),
-        carried=_listed(moves, isolated.cause.applied - {blame.package for blame in inquiry.blames}),
+        carried=changes_among(moves, isolated.cause.applied - {blame.package for blame in inquiry.blames}),
         hidden=isolated.hidden,
         passed=passed,
         failed=failed,
     )
 
 
-def _safe(moves: Moves, applied: Changes) -> record.Safe:
+def safe_of(moves: Moves, applied: Changes) -> record.Safe:
     pins = (move.after if name in applied else move.before for name, move in sorted(moves.items()))
-    texts = tuple(str(pin) if pin.url else f"{pin.name}=={_shown(pin)}" for pin in pins if pin)
-    return record.Safe(pins=texts, held=_listed(moves, frozenset(moves) - applied))
+    texts = tuple(str(pin) if pin.url else f"{pin.name}=={version_of(pin)}" for pin in pins if pin)
+    return record.Safe(pins=texts, held=changes_among(moves, frozenset(moves) - applied))
 
 
 def _stages(blame: Blame, moves: Moves) -> list[StageSummary]:
     move = moves[blame.package]
-    ends = _shown(move.before), _shown(move.after)
+    ends = version_of(move.before), version_of(move.after)
     package = StageSummary("package", move.name, "regression", *ends, tuple(sorted(blame.unit)), 1.0, "found")
     others = (each.found for each in blame.breaks if all(each.found is not known for known in blame.findings))
     return [package, *(described(finding).stage for finding in (*blame.findings, *others))]

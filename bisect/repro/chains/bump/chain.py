@@ -37,16 +37,16 @@ def bump(request: BumpRequest, trials: Trials) -> Result:
 def _gather(request: BumpRequest, dossier: Dossier, trials: Trials) -> None:
     usable, is_broken = [], False
     for scenario in request.scenarios:
-        if suite := _suite_of(scenario, request, trials, dossier):
+        if suite := suite_of(scenario, request, trials, dossier):
             blame = compare(suite, dossier)
             dossier.doubts += [blame.about(suite.scenario.name)] if isinstance(blame, Doubt) else []
             usable += [] if isinstance(blame, Doubt) else [suite]
             is_broken |= blame == "broken"
     if is_broken:
-        _inquire(usable, request, dossier)
+        inquire(usable, request, dossier)
 
 
-def _suite_of(scenario: Scenario, request: BumpRequest, trials: Trials, dossier: Dossier) -> Suite | None:
+def suite_of(scenario: Scenario, request: BumpRequest, trials: Trials, dossier: Dossier) -> Suite | None:
     """With the groups and extras that the tests prove to need."""
     wanted, position = frozenset[str](), len(dossier.suites)
     locks: Locks | None = locks_of(scenario, request, trials)
@@ -62,7 +62,7 @@ def _suite_of(scenario: Scenario, request: BumpRequest, trials: Trials, dossier:
     return next(iter(dossier.suites[position:]), None)
 
 
-def _inquire(suites: list[Suite], request: BumpRequest, dossier: Dossier) -> None:
+def inquire(suites: list[Suite], request: BumpRequest, dossier: Dossier) -> None:
     dossier.isolation = Isolation(suites, frozenset(dossier.moves))
     dossier.isolation.run()
     dossier.inquiries = [Inquiry.of(isolated) for isolated in dossier.isolation.causes if isolated.cause.blamed]
