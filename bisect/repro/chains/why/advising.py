@@ -1,0 +1,69 @@
+"""What can be said of a final pair without another trial."""
+
+import re
+from contextlib import suppress
+
+from repro.chains.why.pair import Pair
+from repro.errors import BadInput
+from repro.explain.advice.links import link_for
+from repro.explain.advice.names import gone
+from repro.explain.advice.signatures import altered
+from repro.explain.deprecations import Deprecation, deprecations_in
+from repro.explain.why import Advice, Explanation
+from repro.scenario.text import read_text
+from repro.verdict.failure import Failure
+from repro.verdict.places import is_users
+
+_MOST_ALTERED = 3
+_MOST_WARNINGS = 2
+_MOST_FILES = 3
+
+
+def advise(pair: Pair) -> Explanation:
+    advice = Advice(warnings=_warnings(pair))
+    with suppress(OSError, RecursionError):  # The answer stands without it.
+        advice = _from_the_code(pair, advice.warnings)
+    return Explanation(pair.subject, *pair.labels, pair.is_fix, advice)
+
+
+def _from_the_code(pair: Pair, warnings: tuple[Deprecation, ...]) -> Advice:
+    if not pair.trees:
+        return Advice(warnings=warnings)
+    (good, bad), failure = pair.trees, pair.failure
+    older, newer = pair.pins[:: -1 if pair.is_fix else 1]
+    are_releases = not any(pin.tree or pin.url for pin in pair.pins)
+    link = link_for(good if pair.is_fix else bad, (older.release, newer.release)) if are_releases else None
+    missing = gone(good, bad, failure) if failure else None
+    changed = altered(good, bad, failure, _sources(pair, failure)) if failure and not missing else []
+    return Advice(missing, tuple(changed[:_MOST_ALTERED]), warnings, link)
+
+
+def _sources(pair: Pair, failure: Failure) -> dict[str, str]:
+    project = pair.bad.job.inputs.project if pair.bad.job else None
+    files = dict.fromkeys(frame.file for frame in reversed(failure.place or failure.frames) if is_users(frame))
+    found = {}
+    for file in list(files)[:_MOST_FILES]:
+        with suppress(BadInput):
+            if project and (project.root / file).resolve().is_relative_to(project.root.resolve()):
+                found[file] = read_text(project.root / file, 1)
+    return found
+
+
+def _warnings(pair: Pair) -> tuple[Deprecation, ...]:
+    """Those at the very line that fails. A result that is silently wrong fails later, so then any that has stopped."""
+    if not (failure := pair.failure) or pair.is_fix:
+        return ()
+    # What the bad side still announces has not happened yet.
+    still = {(each.file, each.line, each.message) for each in deprecations_in(pair.bad.outcome)}
+    heard = [each for each in deprecations_in(pair.good.outcome) if (each.file, each.line, each.message) not in still]
+    words = set(re.findall(r"\w{3,}", " ".join(re.findall(r"['`](\S+)['`]", failure.message))))
+    files = pair.trees[0].files if pair.trees and heard else {}
+    own = [each for each in heard if not each.source or each.source in files]
+    own.sort(key=lambda each: -len(words.intersection(re.findall(r"\w+", each.message))))
+    place = [(frame.file, frame.line) for frame in failure.place or filter(is_users, failure.frames)]
+    here = [each for each in own if (each.file, each.line) in place[-1:]]
+    if here or not failure.type.endswith("AssertionError"):
+        return tuple(here[:_MOST_WARNINGS])
+    last = place[-1] if place else ("", 0)
+    before = (each for each in own if each.source and each.category and each.test == (failure.test or ""))
+    return tuple(each for each in before if each.file != last[0] or each.line < last[1])[:1]

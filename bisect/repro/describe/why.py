@@ -1,0 +1,100 @@
+"""What was found below a final pair, in sentences."""
+
+from collections.abc import Iterator
+
+from repro.explain.advice.names import Gone
+from repro.explain.advice.signatures import Altered
+from repro.explain.why import Explanation, Proved, Unproved
+from repro.journal.why import Why
+
+_MOST_NAMED = 4
+_OBSTACLES = {
+    "trials": "its budget of trials ran out. --max-trials raises it",
+    "time": "time ran out",
+    "nothing flips": "no mix of the two sides' code that would run changed the verdict",
+    "compiled": "the change seems to be in compiled code",
+    "nothing ran": "no Python code that changed was seen to run",
+    "unsteady": "a mix of the two sides' code changed the verdict once, and not when it ran again",
+    "unreadable": "the two sides' files could not be read and mixed on this machine",
+}
+
+
+def told(found: Explanation) -> Why:
+    proof, names = found.proof, (found.subject, found.good, found.bad)
+    advice = tuple(dict.fromkeys(_advice(found)))
+    if isinstance(proof, Proved):
+        return Why(*names, True, proof.changes, advice, _proved(found, proof), found.trials, proof.patch)
+    if isinstance(proof, Unproved):
+        return Why(*names, False, proof.suspects, advice, _unproved(proof), found.trials)
+    return Why(*names, advice=advice)
+
+
+def _advice(found: Explanation) -> Iterator[str]:
+    advice = found.advice
+    if advice.gone:
+        yield _gone(advice.gone, found)
+    for each in advice.altered:
+        yield _altered(each, found)
+    for heard in advice.warnings:
+        category = f"{heard.category}: " if heard.category else ""
+        yield f'At {heard.file}:{heard.line}, {found.good} warned: "{category}{heard.message}"'
+    if link := advice.link:
+        guess = ", if its tags start with v" if link.is_guessed else ""
+        yield (
+            f"What changed in the repository{guess}: {link.url}" if link.is_comparison else f"Release notes: {link.url}"
+        )
+
+
+def _gone(gone: Gone, found: Explanation) -> str:
+    if found.is_fix:
+        return f"{gone.name} is in {found.good}, and not yet in {found.bad}."
+    if gone.moved_to:
+        return f"{gone.name} was moved in {found.bad}. Import it from {gone.moved_to}."
+    instead = f" Use {gone.successor}." if gone.successor else f" {gone.alike} is new beside it." if gone.alike else ""
+    return f"{gone.name} was removed in {found.bad}.{instead}"
+
+
+def _altered(each: Altered, found: Explanation) -> str:
+    argument, good, bad = f"argument {each.argument} of {each.function}()", found.good, found.bad
+    match each.how:
+        case "default" if found.is_fix:
+            return f"The default of the {argument} is {each.after} in {bad}, and {each.before} in {good}."
+        case "default":
+            return f"The default of the {argument} changed from {each.before} to {each.after} in {bad}."
+        case "removed" | "renamed" if found.is_fix:
+            return f"The {argument} is in {good}, and not yet in {bad}."
+        case "renamed":
+            return f"The {argument} was removed in {bad}, and {each.after} took its place."
+        case "removed":
+            return f"The {argument} was removed in {bad}." + (f" See {each.after}." if each.after else "")
+        case "required":
+            return f"The {argument} is required in {bad}." + (f" Its default was {each.before}." if each.before else "")
+    return f"The {argument} can only be given by {'name' if each.how == 'keyword only' else 'position'} in {bad}."
+
+
+def _proved(found: Explanation, proof: Proved) -> str:
+    these = "this change" if len(proof.changes) == 1 else "these changes"
+    undone, made = ("applied", "undone") if found.is_fix else ("undone", "applied")
+    if proof.way == "undo":
+        sentence = f"{found.bad} passes with {these} {undone} ({proof.runs} of {proof.runs} runs)"
+    else:
+        sentence = f"{found.good} fails in the same way with {these} {made} ({proof.runs} of {proof.runs} runs)"
+    if proof.carried:
+        sentence += f", along with what that needs: {_some(proof.carried)}"
+    return sentence if proof.is_smallest else f"{sentence}. Less may be enough: the budget ran out"
+
+
+def _unproved(proof: Unproved) -> str:
+    sentence = f"nothing: {_OBSTACLES[proof.obstacle]}"
+    if proof.compiled and proof.obstacle == "compiled":
+        sentence += f" ({_some(proof.compiled)})"
+    elif proof.compiled and proof.obstacle == "nothing flips":
+        sentence += ". Compiled code changed too, and cannot be mixed"
+    if proof.count > len(proof.suspects):
+        sentence += f". The suspects are the likeliest of {proof.count} changes that ran"
+    return sentence
+
+
+def _some(names: tuple[str, ...]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

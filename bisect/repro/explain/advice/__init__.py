@@ -1,0 +1,1 @@
+"""What can be said of a failure from the two trees and the two trials alone."""

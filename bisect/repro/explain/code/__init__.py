@@ -1,0 +1,1 @@
+"""The code of the two sides: what differs, what ran, and trees that mix them."""
