@@ -62,6 +62,12 @@ def standing_setup(scenario: Scenario, trials: Trials, kept: Lock | None = None)
     return Setup(scenario, anchor.like(kept) if kept else anchor.lock(), subject or None)
 
 
+def as_it_is(scenario: Scenario, image: str, trials: Trials) -> Setup:
+    """The scenario on this image, with its own Python and with nothing laid over it."""
+    on_it = scenario.model_copy(update={"image": image, "python": None})
+    return Setup(on_it, Lock(trials.runner.target("3", on_it), ()))
+
+
 def installable(request: Request, trials: Trials, *named: Release) -> tuple[Release, Release]:
     """The release that was asked for as the bad end, and the one to run: for `latest`, the newest that installs."""
     package, typed = request.package, request.bad or "latest"

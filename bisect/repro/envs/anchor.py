@@ -1,17 +1,21 @@
 """Moves one thing: the bad end is resolved once, and every other point keeps its versions where it can."""
 
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from repro.envs import index, torch_builds, torch_index
+from repro.envs import index, local_packages, overlay, torch_builds, torch_index
 from repro.envs.gpus import CPU, Device
+from repro.envs.holdings import Held, held_by
 from repro.envs.layers import layer_of
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.metadata import Distribution, applies
@@ -57,6 +61,8 @@ class Anchor:
     """The versions to keep, where they are given and not resolved from the bad end."""
     is_undated: bool = False
     """Whether it stands at today only because the index gives no dates."""
+    constraints: tuple[str, ...] = ()
+    """Limits on packages that are installed only if something requires them."""
     _locks: dict[object, Lock] = field(default_factory=dict, init=False, compare=False, repr=False)
     _guard: threading.Lock = field(default_factory=threading.Lock, init=False, compare=False, repr=False)
 
@@ -121,16 +127,14 @@ class Anchor:
     def swapped(self, candidate: Candidate, other: Lock) -> Lock:
         """The candidate with as many of another lock's packages as its own requirements allow."""
         assert self.subject is not None
-        rest = other.without(self.subject)
-        extra = tuple(
-            pin.name for pin in rest.pins if not pin.tree and not pin.url and not torch_index.is_gpu_library(pin.name)
-        )
+        rest = (pin for pin in other.without(self.subject).pins if not overlay.is_held(pin, self._held))
+        extra = tuple(pin.name for pin in rest if not (pin.tree or pin.url or torch_index.is_gpu_library(pin.name)))
         return self._finished(self._resolve(candidate, None, other, extra))
 
     def _resolved(self, candidate: Candidate | None, attempt: Attempt) -> Lock:
         if attempt != "kept" and (point := candidate or self.bad) and point.date:
             extra = ("setuptools",) if attempt == "with setuptools" else ()
-            return self._resolve(point, index.cutoff_after(point.date), None, extra)
+            return self._resolve(point, index.cutoff_after(point.date), None, extra, is_afresh=True)
         try:
             anchored = self._anchored()
         except Untestable:
@@ -153,32 +157,61 @@ class Anchor:
             return self._locks["anchor"]
 
     def _resolve(
-        self, candidate: Candidate | None, as_of: datetime | None, keep: Lock | None, extra: tuple[str, ...] = ()
+        self,
+        candidate: Candidate | None,
+        as_of: datetime | None,
+        keep: Lock | None,
+        extra: tuple[str, ...] = (),
+        is_afresh: bool = False,
     ) -> Lock:
+        """On a user's image, what that holds stays, unless it is among the `extra` or all is resolved afresh."""
         ready = [pin for pin in (self.base.pins if self.base else ()) if pin.tree and pin.name != self.subject]
-        requirements = [*self.companions, *extra]
-        if candidate and candidate.pin:
-            ready.append(candidate.pin)
-        elif candidate:
+        ready += [candidate.pin] if candidate and candidate.pin else []
+        needs = {pin.name: self._requirements_of(pin) for pin in ready}
+        local = local_packages.split(self.companions, self.target)
+        requirements = [*local.requirements, *extra, *(str(each) for needed in needs.values() for each in needed)]
+        requirements = [self._overridden(text) if candidate else text for text in requirements]
+        if candidate and not candidate.pin:
             extras = f"[{','.join(sorted(self._extras))}]" if self._extras else ""
             requirements.append(f"{self.subject}{extras}=={candidate.version}")
-        needs = {pin.name: self._requirements_of(pin) for pin in ready}
-        requirements += [str(requirement) for each in needs.values() for requirement in each]
         preferred = preferences(keep.without(self.subject or "")) if keep else ()
         listed = self._as_listed(candidate.release) if candidate and candidate.release else None
-        asked = Resolution(self.target, tuple(requirements), as_of, preferred, (), tuple(needs), listed)
+        limits = tuple(self._overridden(text) if candidate else text for text in self.constraints)
+        provided = (*needs, *(pin.name for pin in local.pins))
+        asked = Resolution(self.target, tuple(requirements), as_of, preferred, limits, provided, listed)
+        if self._held and not is_afresh:
+            laid = (*extra, *([self.subject] if candidate and self.subject else []))
+            lock = overlay.laid_over(self._held, asked, laid, lambda rest: self._finished(self._solved(rest)))
+        else:
+            lock = self._solved(asked)
+        return lock.with_pins(*local.pins, *(_needing(pin, needs[pin.name]) for pin in ready))
+
+    def _solved(self, asked: Resolution) -> Lock:
         lock = resolve_with_working_tools(asked, self.subject)
-        if (as_of or self.is_undated) and _numpy_is_too_new(lock):
+        if (asked.as_of or self.is_undated) and _numpy_is_too_new(lock):
             with suppress(Untestable):  # The user's own requirement on numpy stands.
-                lock = resolve_with_working_tools(replace(asked, constraints=("numpy<2",)), self.subject)
-        return lock.with_pins(*(_needing(pin, needs[pin.name]) for pin in ready))
+                limited = replace(asked, constraints=(*asked.constraints, "numpy<2"))
+                lock = resolve_with_working_tools(limited, self.subject)
+        return lock
+
+    def _overridden(self, text: str) -> str:
+        """The axis overrides what the user's own packages and constraints say of the subject, but for its extras."""
+        requirement = Requirement(text)
+        if canonicalize_name(requirement.name) != self.subject:
+            return text
+        requirement.specifier, requirement.url = SpecifierSet(), None
+        return str(requirement)
+
+    @cached_property
+    def _held(self) -> Mapping[str, Held]:
+        return held_by(self.target) if self.base is None else {}
 
     def _without_resolving(self, candidate: Candidate, anchored: Lock) -> Lock | None:
         """Most points need nothing that the anchor lacks, and then uv would only give its pins back."""
         assert self.subject is not None
         is_plain = not self._extras and not any(self.subject in pin.needs for pin in anchored.pins)
         pin = candidate.pin or self._small_wheel(candidate)
-        if not is_plain or pin is None or self.base:
+        if not is_plain or pin is None or self.base or self._held or self.constraints:
             return None
         try:
             needed = self._requirements_of(pin)
@@ -231,6 +264,8 @@ class Anchor:
         return frozenset(extra for requirement in own for extra in requirement.extras)
 
     def _finished(self, lock: Lock, asked: tuple[str, ...] = ()) -> Lock:
+        if overlay.is_held(lock.get("torch"), self._held):
+            return lock
         own = [f"{self.subject}=={self.bad.version}"] if self.bad and self.bad.release else []
         return torch_builds.fitted(lock, self.device, (*self.companions, *own, *asked), like=self.base)
 

@@ -25,9 +25,10 @@ def watch() -> None:
             pass
 
     SourceFileLoader.set_data = set_data  # type: ignore[method-assign, assignment]
-    # The packages of a user's image whose Python is a virtual environment. They rank below the lock's.
-    for folder in filter(None, os.environ.get("REPRO_IMAGE_PACKAGES", "").split(":")):
-        __import__("site").addsitedir(folder)
+    if os.environ.get("REPRO_IMAGE_PACKAGES"):
+        from .image.overlay import lay
+
+        lay()
 
 
 def take() -> str:

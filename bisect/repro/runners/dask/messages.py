@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from repro import __version__
+from repro.envs.holdings import Held
 from repro.envs.lock import Target
 from repro.runners.job import Job
 from repro.runners.outcome import Outcome
@@ -49,6 +50,11 @@ class Open(Question[Facts]):
 class FindTarget(Question[Target]):
     python: str
     scenario: Scenario
+
+
+@dataclass(frozen=True)
+class FindHoldings(Question[tuple[Held, ...]]):
+    target: Target
 
 
 @dataclass(frozen=True)

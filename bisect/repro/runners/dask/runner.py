@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 from repro import progress
-from repro.envs import cache
+from repro.envs import cache, holdings
 from repro.envs.gpus import Gpus
 from repro.envs.lock import Target
 from repro.errors import MachineTrouble, Untestable
@@ -59,6 +59,9 @@ class ClusterRunner:
                 found = self._ask_all(scenario, lambda member: member.ask(messages.FindTarget(python, scenario)))
                 # A lock for the oldest Python and platform installs on all of them.
                 oldest = min(found.values(), key=lambda target: [*map(int, target.python.split(".")), target.platform])
+                if scenario.image:
+                    for held in self._ask_all(scenario, lambda one: one.ask(messages.FindHoldings(oldest))).values():
+                        holdings.keep(oldest, held)
                 if oldest.image and self._builds_unconfined:
                     oldest = replace(oldest, image=None)
                 self._targets[key] = (

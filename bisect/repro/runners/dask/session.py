@@ -17,6 +17,7 @@ from typing import Any, cast
 from repro import progress
 from repro.envs import cache, interpreters, uv
 from repro.envs.gpus import host_gpus
+from repro.envs.holdings import held_by
 from repro.errors import MachineTrouble, ReproError
 from repro.runners.choice import RunnerName, open_runner
 from repro.runners.dask import messages, parcels
@@ -83,6 +84,8 @@ class _Session:
         match question:
             case messages.FindTarget(python, scenario):
                 return self.runner.target(python, scenario)
+            case messages.FindHoldings(target):
+                return tuple(held_by(target).values())
             case messages.GiveTerms(scenario):
                 return Terms(self.runner.identity(scenario), self.runner.capacity(scenario))
             case messages.FindsTheSame(seen, resuming):

@@ -1,27 +1,26 @@
 """Finds the image under a trial, or pulls or makes it, and learns which Python it holds."""
 
-import json
-import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from docker.utils import parse_repository_tag
+from packaging.utils import canonicalize_name
 
 from repro import progress
-from repro.envs import cache, interpreters, scope
+from repro.envs import cache, holdings, interpreters, scope
+from repro.envs.holdings import Held
 from repro.envs.lock import Target
 from repro.errors import BadInput, MachineTrouble
 from repro.runners.docker.choosing import platforms
 from repro.runners.docker.choosing.platforms import ARM, INTEL
-from repro.runners.docker.confinement import NOBODY, confined
-from repro.runners.docker.container import Container
 from repro.runners.docker.daemon import FAILURES, Daemon, machine_named, refusal
 from repro.runners.docker.images import bootstrap
+from repro.runners.docker.images.asking import Question, ask
 from repro.runners.docker.images.building import build, dockerfile
 from repro.runners.docker.images.catalog import REPOSITORIES, Image, labels_for
 from repro.runners.docker.images.deriving import derive
@@ -30,14 +29,6 @@ from repro.runners.docker.images.pulling import check_name, pull
 from repro.scenario.model import Scenario
 
 OWN_BASE = REPOSITORIES["base"]
-_QUESTION = """
-import json, os, sys
-glibc = os.confstr("CS_GNU_LIBC_VERSION") if "CS_GNU_LIBC_VERSION" in os.confstr_names else ""
-own = [path for path in sys.path if path.startswith(sys.prefix + "/") and sys.prefix != sys.base_prefix]
-print(json.dumps(["%d.%d.%d" % sys.version_info[:3], os.path.realpath(sys.executable), glibc or "", own]))
-"""
-_ASK = 'for name in "python$1" python3 python; do command -v "$name" >/dev/null && exec "$name" -c "$2"; done'
-_QUESTION_SECONDS = 120
 _PLATFORMS = {INTEL: "linux/amd64", ARM: "linux/arm64"}
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # The manylinux tags that uv can resolve for.
@@ -57,9 +48,14 @@ class Base:
     path: str
     """The image's PATH."""
     packages: tuple[str, ...] | None = None
-    """For a user's image, whose own packages stay visible: the folders of those that are in a virtual environment."""
-    variables: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """For a user's image, whose own packages stay visible: the folders of those that are not the system's."""
+    variables: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """Those that the image sets."""
+    sees_system: bool = False
+    """Whether the packages of the interpreter itself are visible. A virtual environment in the image may hide them."""
+    held: tuple[Held, ...] = field(default=(), compare=False)
+    asked_for: str | None = field(default=None, compare=False)
+    """The version that chose among the image's Pythons."""
 
     @property
     def target(self) -> Target:
@@ -137,8 +133,16 @@ class Bases:
                         f"The image {name} has Python {base.python}, and the scenario asks for {python}.",
                         "Remove `python`, or name another image.",
                     )
+                base = replace(base, held=_held(self.ask(base, "contents")["packages"]))
+                holdings.keep(base.target, base.held)
                 self._users[name, python] = base
             return self._users[name, python]
+
+    def ask(self, base: Base, question: Question) -> Any:
+        """The answer of the Python that trials on this image get."""
+        if (facts := self.daemon.inspect(base.id)) is None:
+            raise MachineTrouble(f"The image {base.name} has just been removed.", "Run the same command again.")
+        return ask(self.daemon, base.name, facts, question, base.asked_for, None)
 
     def _say_once(self, text: str) -> None:
         if text not in self._said:
@@ -238,38 +242,20 @@ class Bases:
         return _base(image.tag, facts, image.label("python"), image.label("executable"), image.label("glibc"), None)
 
     def _asked(self, name: str, facts: dict[str, Any], python: str | None, platform: str | None = None) -> Base:
-        minor = ".".join((python or "3").split(".")[:2])
-        answer = cache.area("images") / f"{cache.digest(facts['Id'], minor, _QUESTION, platform)}.json"
-        if (stored := cache.read_note(answer)) is None:
-            cache.write_note(answer, stored := json.loads(self._answer(name, facts["Id"], minor, platform)))
-        version, executable, glibc, packages = stored
+        version, executable, glibc, folders, sees_system = ask(self.daemon, name, facts, "python", python, platform)
         if [int(number) for number in version.split(".")] < [3, interpreters.OLDEST_MINOR]:
             raise BadInput(f"The image {name} has Python {version}.", "Name one with Python 3.6 or later.")
-        return _base(name, facts, version, executable, glibc, tuple(packages))
+        base = _base(name, facts, version, executable, glibc, tuple(folders))
+        return replace(base, sees_system=sees_system, asked_for=python)
 
-    def _answer(self, name: str, image: str, minor: str, platform: str | None) -> str:
-        command = ["/bin/sh", "-c", _ASK, "sh", minor, _QUESTION]
-        container = Container(self.daemon, confined(image, command, (NOBODY, NOBODY), {}, {}), platform=platform)
-        watchdog = threading.Timer(_QUESTION_SECONDS, container.close)
-        watchdog.daemon = True
-        watchdog.start()
-        try:
-            for line in container.lines():
-                with suppress(ValueError, TypeError):
-                    if re.fullmatch(r"\d+\.\d+\.\d+", (words := json.loads(line))[0]) and len(words) == 4:
-                        return os.fsdecode(line)
-        finally:
-            watchdog.cancel()
-            container.wait_until_gone()
-        if platform:
-            raise MachineTrouble(
-                f"Docker cannot run {platform} here: {container.last_words()}.",
-                "Docker Desktop can. On Linux, install qemu-user-static.",
-            )
-        raise BadInput(
-            f"The image {name} has no Python 3 that a user other than root can run.",
-            "Name one with `python3` on its PATH.",
-        )
+
+def _held(rows: list[dict[str, Any]]) -> tuple[Held, ...]:
+    """Of several by one name, the first is the one that Python imports."""
+    named = {canonicalize_name(row["name"]): row for row in reversed(rows) if row["name"] and row["version"]}
+    return tuple(
+        Held(**row | {"name": name, "requires": tuple(row["requires"]), "modules": tuple(row["modules"])})
+        for name, row in sorted(named.items())
+    )
 
 
 def _base(name: str, facts: dict[str, Any], python: str, executable: str, glibc: str, packages: Any) -> Base:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from repro.envs.gpus import host_gpus
 from repro.errors import ReproError
-from repro.runners.docker import owners
 from repro.runners.docker.choosing import readiness
 from repro.runners.docker.confinement import confined, trial_user
 from repro.runners.docker.container import Container
@@ -24,7 +23,6 @@ Finding = tuple[str, str, str]
 def docker_checks() -> Iterator[Finding]:
     try:
         daemon = Daemon()
-        owners.sweep(daemon)
         catalog = daemon.catalog()
         yield _daemon(daemon)
         yield _base(daemon, catalog)

@@ -37,6 +37,9 @@ class Container:
         # Output goes to us alone: the daemon's log would keep it, secrets and all.
         host = {**config["HostConfig"], "AutoRemove": True, "LogConfig": {"Type": "none"}}
         whole = {**config, **streams, "HostConfig": host, "Labels": owners.own_labels(), "StopSignal": "SIGKILL"}
+        if not daemon.is_swept:
+            daemon.is_swept = True
+            owners.sweep(daemon)
         with daemon.asking("create a container"):
             try:
                 self.id: str = daemon.api.create_container_from_config(whole, platform=platform)["Id"]

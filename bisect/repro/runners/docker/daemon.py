@@ -30,6 +30,8 @@ class Daemon:
         except (*FAILURES, OSError) as error:
             raise _silent(self.endpoint, error) from None
         self.api.timeout = _ANSWER_SECONDS
+        self.is_swept = False
+        """Whether the containers of dead runs have been removed. The first container that is made sees to that."""
 
     @contextmanager
     def asking(self, deed: str) -> Iterator[None]:

@@ -63,7 +63,7 @@ def build_image(daemon: Daemon, base: Base, lock: Lock, row: str = "") -> Image:
         return found
     tag = tag_of(lock, base.id)
     lock = Lock(base.target, lock.pins, lock.base)
-    environment = environment_of(lock, base.executable, base.packages is not None)
+    environment = environment_of(lock, base.executable, base.sees_system)
     heavy = next((pins for pins in groups(lock) if any(pin.name == "torch" for pin in pins)), ())
     hold = Hold()
     below, others = base.id, dict.fromkeys(environment.layers.values())

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
@@ -16,10 +16,10 @@ from repro.envs.environments import Environment, environment_of
 from repro.envs.gpus import Gpus, given_to, host_gpus
 from repro.envs.holds import Hold
 from repro.envs.index_settings import index_settings
-from repro.envs.lock import Lock, Target
+from repro.envs.lock import Lock, Pin, Target
 from repro.errors import MachineTrouble, Untestable
 from repro.runners import devices
-from repro.runners.docker import bytecode, confinement, layered, owners, stored, views
+from repro.runners.docker import bytecode, confinement, layered, stored, views
 from repro.runners.docker.bases import Base, Bases
 from repro.runners.docker.container import Container
 from repro.runners.docker.daemon import Daemon
@@ -61,8 +61,6 @@ class DockerPlace:
         self._followed: frozenset[str] = frozenset()
         self._seats: dict[int, int] = {}
         self._latest: dict[int, Container] = {}
-        self._sweeping = threading.Thread(target=self._sweep, daemon=True)
-        self._sweeping.start()
 
     def target(self, python: str, scenario: Scenario) -> Target:
         return self.bases.for_scenario(python, scenario).target
@@ -97,8 +95,10 @@ class DockerPlace:
         if image := layered.image_for(self.bases.catalog, job.lock, base.id):
             stored.mark_used(image.id, self._hold)
             return layered.environment_in(image, job.lock)
-        lock = Lock(base.target, job.lock.pins, job.lock.base)
-        environment = environment_of(lock, base.executable, system_packages=base.packages is not None)
+        # A pin with no origin and no hashes may stand for what the image holds, which no index need have.
+        held = {Pin(each.name, each.version) for each in base.held}
+        lock = Lock(base.target, tuple(pin for pin in job.lock.pins if pin not in held), job.lock.base)
+        environment = environment_of(lock, base.executable, system_packages=base.sees_system)
         for folder in (*set(environment.layers.values()), environment.path) if self._views.is_stranger else ():
             if not views.is_open(folder):
                 views.open_to_all(folder)
@@ -120,8 +120,9 @@ class DockerPlace:
         # The user has no entry in /etc/passwd, so libraries must find its name and its home here.
         variables = {"PATH": base.path, "HOME": "/tmp", "USER": "trial", "LANG": "C.UTF-8"}
         variables["REPRO_CONTAINED"] = f"{views.ENVS}/"
-        if base.packages:
-            variables["REPRO_IMAGE_PACKAGES"] = ":".join(base.packages)
+        if base.packages is not None:
+            variables["REPRO_IMAGE_PACKAGES"] = ":".join((base.target.minor, *base.packages))
+            variables["LANG"] = base.variables.get("LANG", variables["LANG"])
         if job.inputs.hub:
             variables["HF_HOME"] = "/tmp/.cache/huggingface"
             variables |= {} if scenario.network else {"HF_HUB_OFFLINE": "1", "TRANSFORMERS_OFFLINE": "1"}
@@ -229,7 +230,6 @@ class DockerPlace:
         self._compiler.close(finish=not isinstance(sys.exception(), KeyboardInterrupt))
         for container in self._containers:
             container.wait_until_gone()
-        self._sweeping.join()
         self._views.close()
         self._hold.release()
         self.daemon.api.close()
@@ -245,10 +245,6 @@ class DockerPlace:
             bytecode.compile_now(folder.rglob("*.py"), target)
             cache.write_whole(compiled, "")
         return folder
-
-    def _sweep(self) -> None:
-        with suppress(MachineTrouble):  # The first trial reports a daemon that has gone.
-            owners.sweep(self.daemon)
 
 
 def _passed(scenario: Scenario) -> dict[str, str]:
