@@ -45,6 +45,9 @@ inputs:
     default: "false"
   repositories:
     description: Repositories for `commits`, as PACKAGE=URL, one per line. By default those that the packages name.
+  why:
+    description: Whether to go on to the function that broke it, and prove it.
+    default: "false"
   comment:
     description: true, false, or on-failure, which edits an existing comment but starts none for a bump that passes.
     default: "true"
@@ -126,6 +129,7 @@ runs:
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_TIME_BUDGET: ${{ inputs.time-budget }}
         INPUT_COMMITS: ${{ inputs.commits }}
+        INPUT_WHY: ${{ inputs.why }}
         INPUT_REPOSITORIES: ${{ inputs.repositories }}
         INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
       run: exec "$REPRO_PYTHON" -I -m repro.github prepare
@@ -166,6 +170,7 @@ runs:
         INPUT_TIMEOUT: ${{ inputs.timeout }}
         INPUT_TIME_BUDGET: ${{ inputs.time-budget }}
         INPUT_COMMITS: ${{ inputs.commits }}
+        INPUT_WHY: ${{ inputs.why }}
         INPUT_REPOSITORIES: ${{ inputs.repositories }}
         INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
       run: exec "$REPRO_PYTHON" -I -m repro.github run

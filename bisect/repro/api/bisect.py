@@ -1,5 +1,6 @@
 """`repro.bisect`."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 from repro.api.options import (
@@ -21,6 +22,7 @@ from repro.api.scenarios import request_from, scenario_from
 from repro.chains import bisect as chain
 from repro.describe.bisect import result_of
 from repro.describe.commands import CommandLine
+from repro.engine.budget import Budget
 from repro.engine.request import Request
 from repro.engine.trials import Options
 from repro.errors import BadInput
@@ -38,6 +40,7 @@ def bisect(
     hold: Texts | None = None,
     find_fix: bool = False,
     both_sides: bool = False,
+    why: bool = False,
     all: bool = False,
     confirm: int | None = None,
     flaky: bool = False,
@@ -58,6 +61,8 @@ def bisect(
         )
         request = request_from(scenario, typed, is_search=True)
         budget = _probability(confidence), at_least(2, max_trials, "--max-trials"), seconds(max_time, "--max-time")
+        proof = Budget(budget[1] or Budget.trials, budget[2])
+        request = replace(request, why=proof if why else None)
         searching = Options(None, True, at_least(0, confirm, "--confirm"), all, flaky, *budget)
         opened, line = Run("bisect", words, [ready], options, searching, (), texts(request.setting)), CommandLine(words)
         return Result(opened.do(lambda trials: trials.finish(result_of(chain.bisect(request, trials), request, line))))

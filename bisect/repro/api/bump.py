@@ -5,7 +5,7 @@ import re
 import shlex
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -31,6 +31,7 @@ from repro.api.scenarios import repository, scenario_from
 from repro.chains.bump import chain
 from repro.chains.bump.request import BumpRequest
 from repro.chains.bump.states.testing import evident_command
+from repro.engine.budget import Budget
 from repro.engine.trials import Options, Trials
 from repro.envs.lockfiles.selection import Selection
 from repro.envs.lockfiles.sides import Sides, named_sides, sides_since
@@ -53,6 +54,7 @@ def bump(
     extra: Texts | None = None,
     commits: bool = False,
     repo: PathLike | Sequence[str] | Mapping[str, PathLike] | None = None,
+    why: bool = False,
     time_budget: Duration | None = None,
     confirm: int | None = None,
     write: bool = False,
@@ -86,6 +88,7 @@ def bump(
         request = BumpRequest(
             ready, sides, here.resolve(), selection, forced, commits or bool(repo), repositories, write, patch, evident
         )
+        request = replace(request, why=Budget() if why else None)
         return Run("bump", command_line("bump", named, own, options), ready, options, searching).do(work)
 
 

@@ -9,6 +9,7 @@ from repro.chains.blame import follow_companions
 from repro.chains.changes import changes_of
 from repro.chains.points import checked, is_only_in_repository
 from repro.chains.releases import counterpart_of, search_counterpart, search_fix, search_releases
+from repro.chains.why import Pair, explain
 from repro.engine.context import Context
 from repro.engine.findings import Boundary, Chain, Finding
 from repro.engine.request import Request
@@ -24,7 +25,9 @@ def bisect(request: Request, trials: Trials) -> Chain:
             pass
         case Boundary(axis=ReleaseAxis(), is_confirmed=False), _:  # No commit vouches for the releases.
             findings, main = _chain(request, trials, trust_neighbours=False)
-    return Chain(tuple(findings), main, changes_of(main), counterpart_of(main) if isinstance(main, Boundary) else None)
+    changes, counterpart = changes_of(main), counterpart_of(main) if isinstance(main, Boundary) else None
+    why = explain(pair, request.why) if (pair := Pair.of(main)) else None
+    return Chain(tuple(findings), main, changes, counterpart, why)
 
 
 def _chain(request: Request, trials: Trials, trust_neighbours: bool) -> tuple[list[Finding], Finding]:

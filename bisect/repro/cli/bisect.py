@@ -30,6 +30,7 @@ def command(
     both_sides: Annotated[
         bool, Option("--both-sides", help="After transformers search torch too, or the other way round.")
     ] = False,
+    why: Annotated[bool, Option("--why", help="Go on to the function that broke it, and prove it.")] = False,
     all: Annotated[bool, Option("--all", help="Try every point, and list every flip.")] = False,
     confirm: options.Confirm = None,
     flaky: Annotated[bool, Option("--flaky", help="The failure comes only sometimes: weigh repeated trials.")] = False,

@@ -33,6 +33,7 @@ def command(
     repo: Annotated[
         list[str] | None, Option("--repo", metavar="[PACKAGE=]URL_OR_PATH", help="A culprit's repository. Repeatable.")
     ] = None,
+    why: Annotated[bool, Option("--why", help="Go on to the function that broke it, and prove it.")] = False,
     time_budget: Annotated[
         str | None, Option(metavar="SECONDS", help="After this long, such as 20m, report the range so far.")
     ] = None,

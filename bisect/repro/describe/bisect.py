@@ -8,6 +8,7 @@ from repro.describe.commands import CommandLine
 from repro.describe.findings import described
 from repro.describe.spreads import failure_of
 from repro.describe.trial import diagnosed, diagnosis_of, output_of
+from repro.describe.why import told as told_why
 from repro.engine.findings import Boundary, Chain, Finding, Narrowed, NoAnswer
 from repro.engine.request import Request
 from repro.journal.result import Evidence, NextStep, Result, StageSummary
@@ -42,6 +43,7 @@ def result_of(chain: Chain, request: Request, line: CommandLine) -> Result:
         good_trial=main.good.id if main.good else None,
         bad_trial=main.bad.id if main.bad else None,
         details=dict(pair for finding in chain.findings for pair in _details(finding)),
+        why=(told_why(chain.why),) if chain.why else (),
     )
 
 

@@ -9,6 +9,7 @@ from repro.axes.axis import Axis
 from repro.engine.context import Context
 from repro.engine.trials import Trial
 from repro.envs.lock import Move
+from repro.explain.why import Explanation
 from repro.journal.result import Change as Difference
 from repro.journal.result import CommitFacts, Culprit, Find, SearchStatus
 from repro.search.positions import Change, Flip, Verdict
@@ -245,3 +246,4 @@ class Chain:
     changes: tuple[Difference, ...]
     counterpart: str | None = None
     """The package that `--both-sides` would search."""
+    why: Explanation | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from repro.engine.budget import Budget
 from repro.scenario.model import Scenario
 
 
@@ -26,6 +27,8 @@ class Request:
     """Paths in the subject's repository that trials get as they are at one revision, each as PATH[@REF]."""
     places: Mapping[str, str] = field(default_factory=dict)
     """Where `package`, `good`, `bad` and each requirement's text were given: a flag, or a file and line."""
+    why: Budget | None = None
+    """What the proof of the guilty change may cost, if one is wanted."""
 
     def where(self, key: str) -> str:
         return self.places.get(key, "")

@@ -57,7 +57,7 @@ class Call:
         options: dict[str, str | bool | list[str]] = {name.replace("-", "_"): given(name) for name in _SINGLE}
         options |= {keyword: _names(name) for name, keyword in _WORDS.items()}
         options |= {keyword: _lines(name) for name, keyword in _LINES.items()}
-        options |= {name: chosen(name, "false", "true") == "true" for name in ("commits", "network")}
+        options |= {name: chosen(name, "false", "true") == "true" for name in ("commits", "why", "network")}
         options |= {"env": [*_names("pass-env"), *_lines("env")], "command": _words(given("command")), "patch": True}
         scenarios = tuple(_scenarios())
         if not (scenarios or given("command") or given("script")):

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from repro.journal.why import Why
+
 Status = Literal["passed", "found", "preexisting", "inconclusive"]
 
 
@@ -106,6 +108,8 @@ class Bump(_Part):
     output: str = ""
     """The end of what the trial printed that `reason` speaks of."""
     breaks: tuple[Break, ...] = ()
+    whys: tuple[Why, ...] = ()
+    """For each break, the advice, and the guilty change if that was asked for."""
     untested: tuple[str, ...] = ()
     """The files and the packages that changed, and that no trial had in both forms."""
     nothing_moved: bool = False

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from repro.journal.why import Why
 from repro.search.positions import Verdict
 from repro.verdict.failure import Failure
 
@@ -139,6 +140,8 @@ class Result:
     """More keys for the JSON, such as a bump's `culprits`."""
     run: str = ""
     """The run's id, as `repro report --list` shows it."""
+    why: tuple[Why, ...] = ()
+    """One for each break."""
 
     @property
     def exit_status(self) -> int:

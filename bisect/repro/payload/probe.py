@@ -6,6 +6,7 @@ import sys
 from importlib.machinery import PathFinder
 
 from .failing import endings
+from .why import deprecations
 from .world import watching
 
 # SIGURG, which programs without the probe ignore.
@@ -15,6 +16,7 @@ STACK_SIGNAL = 16 if sys.platform == "darwin" else 23
 def start() -> None:
     """Every process of a trial pays for this module's imports, so they are few."""
     endings.watch()
+    deprecations.watch()
     watching.start(os.path.join(os.environ["REPRO_NOTES"], watching.LOG))
     _refuse_a_notebook()
     stacks = os.path.join(os.environ["REPRO_NOTES"], os.environ.get("REPRO_RANK", "0") + ".stacks")

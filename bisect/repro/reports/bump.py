@@ -6,7 +6,7 @@ from textwrap import indent
 
 from repro.describe.bump import answer as words
 from repro.journal.bump import Bump
-from repro.reports import markup
+from repro.reports import markup, why
 
 _UNSEEN = re.compile(
     r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -20,10 +20,11 @@ def headline(bump: Bump) -> str:
     return words.headline(bump, _line)
 
 
-def terminal(bump: Bump) -> str:
+def terminal(bump: Bump, diffs: bool = True) -> str:
     parts = [headline(bump)]
     for finding in bump.findings:
         parts.append("\n".join(f"  {label:<9} {text}" for label, text in words.facts(bump, finding, _line)))
+    parts += [_visible(part) for each in bump.whys for part in why.terminal(each, diffs)]
     parts += [indent(_visible(f"{row.label:<9} {row.text}"), "  ") for row in bump.evidence]
     if bump.reason:
         parts.append(indent(_visible(bump.reason), "  "))
@@ -60,6 +61,7 @@ def _blocks(bump: Bump, most_lines: int | None) -> Iterator[str]:
         yield "\n".join(f"- **{label}** {text}" if label else f"  - {text}" for label, text in rows)
         if finding.output:
             yield markup.folded("Output", _fenced(finding.output.splitlines()[-(most_lines or 0) :], None))
+    yield from why.markdown(bump.whys, _visible)
     if said := [*(f"{row.label}: {row.text}" for row in bump.evidence), *bump.reason.splitlines()]:
         yield _fenced(said, most_lines)
     if bump.output:

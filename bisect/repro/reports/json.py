@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from repro.journal.result import FORMAT, Result, StageSummary
+from repro.journal.why import Why
 from repro.reports.rows import place_of
 from repro.verdict.failure import Failure
 
@@ -29,6 +30,8 @@ def as_object(result: Result) -> dict[str, Any]:
         "commit": asdict(result.commit) if result.commit else None,
         "pin": result.pin,
         **({"cells": [asdict(cell) for cell in result.cells]} if result.command == "matrix" else {}),
+        **({"why": _why(result.why[0])} if result.why else {}),
+        **({"whys": [_why(why) for why in result.why]} if result.why[1:] else {}),
         **result.details,
         "evidence": [asdict(row) for row in result.evidence],
         "output": result.output,
@@ -48,6 +51,10 @@ def failure_object(failure: Failure) -> dict[str, Any]:
         "where": place_of(failure),
         "weak": failure.is_weak,
     }
+
+
+def _why(why: Why) -> dict[str, Any]:
+    return asdict(why) | {"changes": [asdict(change) for change in why.changes], "advice": list(why.advice)}
 
 
 def _stage(stage: StageSummary) -> dict[str, Any]:

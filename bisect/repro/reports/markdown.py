@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from repro.envs.lock import Lock
 from repro.journal.result import Cell, Evidence, Result
-from repro.reports import bump, markup
+from repro.reports import bump, markup, why
 from repro.reports.cells import Grid, grids_of
 from repro.reports.public import public
+from repro.reports.rows import hunks_of
 from repro.reports.stored import StoredRun, scenario_yaml, short_point
 from repro.verdict.failure import Failure
 
@@ -40,7 +41,7 @@ def _blocks(run: StoredRun) -> Iterator[str]:
         yield from _grids(result)
         if rows := run.rows():
             yield "\n".join(_row(row, run.pull_request) for row in rows)
-        for hunk in result.commit.hunks if result.commit else ():
+        for hunk in hunks_of(result):
             yield f"{_code(hunk.file)}\n\n{_fenced(hunk.text, 'diff')}"
         if output := result.output or _traceback(result.failure):
             yield markup.folded("Output" if result.output else "Traceback", _fenced(output, keep_end=True))
@@ -50,6 +51,8 @@ def _blocks(run: StoredRun) -> Iterator[str]:
 
 
 def _row(row: Evidence, link: str | None) -> str:
+    if row.label in ("cause", "suspects", "advice"):
+        return why.row_in_markdown(row, public)
     lines = row.text.splitlines()[:_MOST_LINES] or [""]
     quote = _code if row.label in ("failure", "changed", "pin") else _words
     shown = [f"<{link}>" if line == link else quote(line) for line in lines]

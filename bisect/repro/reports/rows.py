@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from repro.explain.changes import grouped
-from repro.journal.result import Evidence, Result
+from repro.journal.result import Evidence, Hunk, Result
+from repro.reports import why
 from repro.verdict.failure import Failure
 from repro.verdict.places import is_standard, is_users
 from repro.verdict.tracebacks import Frame
@@ -24,8 +25,17 @@ def rows_of(result: Result, most_changes: int = _MOST_CHANGES) -> list[Evidence]
         original = commit.original and f"cherry-picked from {commit.original}"
         facts = (f"{commit.hash} ({commit.date[:10]})", commit.subject, commit.pull_request, original)
         rows.append(Evidence("commit", "\n".join(filter(None, facts))))
-    rows += result.evidence
+    below = [row for each in result.why for row in why.rows_of(each)]
+    rows += [row for row in below if row.label != "advice"]
+    rows += [*result.evidence, *(row for row in below if row.label == "advice")]
     return [*rows, Evidence("pin", result.pin)] if result.pin else rows
+
+
+def hunks_of(result: Result) -> list[Hunk]:
+    """What was proved takes the place of the commit's hunks, which are only likely."""
+    proved = [hunk for each in result.why if each.verified for hunk in why.hunks_of(each)]
+    likely = list(result.commit.hunks) if result.commit else []
+    return proved or likely or [hunk for each in result.why for hunk in why.hunks_of(each)]
 
 
 def failure_line(failure: Failure) -> str:

@@ -11,10 +11,12 @@ from repro.chains.bump.dossier import Dossier
 from repro.chains.bump.remarks import remarks_on, untested_packages
 from repro.chains.bump.request import BumpRequest
 from repro.chains.changes import changes_of
+from repro.chains.why.breaks import explained
 from repro.describe.bump import reasons
 from repro.describe.bump.answer import headline
 from repro.describe.findings import described
 from repro.describe.trial import output_of
+from repro.describe.why import told
 from repro.engine.findings import Narrowed
 from repro.envs.lock import Lock, Move, Pin
 from repro.explain.changes import grouped
@@ -29,8 +31,10 @@ Moves = dict[str, Move]
 def result_of(dossier: Dossier, request: BumpRequest) -> Result:
     moves, named = dossier.moves, dossier.named
     changes = [_changes(inquiry) for inquiry in named]
-    answer = _answer(dossier, request, changes)
     blames = [blame for inquiry in named for blame in inquiry.blames]
+    pairs = ((at == 0 and blame.commit) or each.found for blame in blames for at, each in enumerate(blame.breaks))
+    whys = tuple(map(told, explained(pairs, request.why)))
+    answer = _answer(dossier, request, changes).model_copy(update={"whys": whys})
     first = next((blame.commit or blame.release for blame in blames), None)
     failing = (first.bad if first else None) or (named[0].isolated.trial if named else None)
     shown = dossier.shown
@@ -49,6 +53,7 @@ def result_of(dossier: Dossier, request: BumpRequest) -> Result:
         good_trial=first.good.id if first and first.good else None,
         bad_trial=failing.id if failing else None,
         details=answer.model_dump(mode="json", exclude={"status", "evidence"}),
+        why=whys,
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from repro.engine.budget import Budget
 from repro.envs.lockfiles.selection import Selection
 from repro.envs.lockfiles.sides import Sides
 from repro.scenario.model import Scenario
@@ -27,6 +28,8 @@ class BumpRequest:
     """Whether the answer shows those edits."""
     evident: tuple[str, ...] = ()
     """The project's own test command, where it stands in for one that was not given."""
+    why: Budget | None = None
+    """What the proof of each break's guilty change may cost, if one is wanted."""
 
     @property
     def root(self) -> Path:

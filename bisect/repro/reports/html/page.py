@@ -7,12 +7,13 @@ from markupsafe import Markup
 
 from repro import __version__
 from repro.explain.changes import grouped
-from repro.reports import bump
+from repro.reports import bump, why
 from repro.reports.cells import grids_of
 from repro.reports.html.plots import plots_of
 from repro.reports.html.strips import tiles_of
 from repro.reports.html.trials import logs_of, trial_rows
 from repro.reports.public import public
+from repro.reports.rows import hunks_of
 from repro.reports.stored import StoredRun, label_of, scenario_yaml, short_point
 from repro.reports.templating import templates_of
 
@@ -23,7 +24,8 @@ def render(run: StoredRun) -> str:
     result, start = run.result, run.journal.start
     templates = templates_of("repro.reports.html", autoescape=True, finalize=_public)
     templates.filters["short"] = short_point
-    paragraphs = bump.terminal(run.bump).rstrip().split("\n\n")[1:] if run.bump else []
+    templates.filters["link"] = why.link_in
+    paragraphs = bump.terminal(run.bump, diffs=False).rstrip().split("\n\n")[1:] if run.bump else []
     return templates.get_template("page.html").render(
         run=run,
         result=result,
@@ -33,6 +35,7 @@ def render(run: StoredRun) -> str:
         bump_parts=[_titled(paragraph) for paragraph in paragraphs],
         rows=[] if run.bump else run.rows(most_changes=3),
         stages=[(stage, tiles_of(stage, result.trials), plots_of(stage, result.trials)) for stage in result.stages],
+        hunks=hunks_of(result),
         grids=grids_of(result.cells),
         changes=grouped(result.changes)[:_MOST_CHANGES],
         sides=[(name, label_of(side), logs_of(side.outcome), run.lock_of(side)) for name, side in run.sides.items()][
