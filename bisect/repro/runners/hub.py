@@ -10,7 +10,7 @@ from repro.scenario.model import HubFiles
 from repro.secrets import redact
 
 # In the hub's patterns * matches / too, so these reach into subfolders.
-_CONFIG_AND_TOKENIZER = ["*.json", "*.txt", "*.model", "*.jinja", "*.spm", "*.py", "*.tiktoken", "*.codes", "*.vocab"]
+CONFIG_AND_TOKENIZER = ["*.json", "*.txt", "*.model", "*.jinja", "*.spm", "*.py", "*.tiktoken", "*.codes", "*.vocab"]
 _WEIGHTS = ["model*.safetensors", "*model.safetensors", "*model-*-of-*.safetensors"]
 _OLD_WEIGHTS = ["*pytorch_model.bin", "*pytorch_model-*-of-*.bin", "*adapter_model.bin"]
 _FOR_OTHERS = [f"{name}/*" for name in ("onnx", "openvino", "coreml", "original", "runs", "checkpoint-*", "eval*")]
@@ -25,7 +25,7 @@ def fetch(wanted: HubFiles) -> Path:
     disable_progress_bars()
     try:
         with progress.Activity(f"fetching {wanted.name} from the hub"):
-            folder = _download(wanted, list(wanted.files) or [*_CONFIG_AND_TOKENIZER, *_WEIGHTS])
+            folder = _download(wanted, list(wanted.files) or [*CONFIG_AND_TOKENIZER, *_WEIGHTS])
             old = [] if wanted.files else _old_weights(wanted, folder)
             return _download(wanted, old) if old else folder
     except errors.RevisionNotFoundError:

@@ -51,7 +51,7 @@ def readable_folder(folder: str, convert: bool) -> str:
     safe, pickled = (sorted(glob.glob(os.path.join(glob.escape(folder), name))) for name in _PATTERNS)
     if not safe and not pickled:
         raise CannotTest("the model has neither model.safetensors nor pytorch_model.bin")
-    if safe and "SAFE_WEIGHTS_NAME" in modeling and importlib.util.find_spec("safetensors"):
+    if safe and reads_safetensors():
         return folder
     if pickled and zipfile.is_zipfile(pickled[0]) and not hasattr(torch.serialization, "_is_zipfile"):
         pickled = []
@@ -69,6 +69,10 @@ def readable_folder(folder: str, convert: bool) -> str:
 
 
 _PATTERNS = ("model*.safetensors", "pytorch_model*.bin")
+
+
+def reads_safetensors() -> bool:
+    return "SAFE_WEIGHTS_NAME" in _modeling_names() and importlib.util.find_spec("safetensors") is not None
 
 
 def _modeling_names() -> List[str]:

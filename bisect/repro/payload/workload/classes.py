@@ -39,7 +39,7 @@ def find_classes(spec: ModelSpec, model_type: str, saved_as: Optional[str] = Non
     if spec.architecture or (saved_as and not spec.task):
         model = _exported(spec.architecture or saved_as or "")
         if model is not None:
-            return _usable(Classes(config, model, _task_by_name(model)))
+            return _usable(Classes(config, model, task_by_name(model)))
         if spec.architecture:
             raise CannotTest("{} has no class {}".format(_release(), spec.architecture))
     for task, names in _MAPPINGS:
@@ -89,7 +89,7 @@ def _only_head(config: Any, task: str) -> Any:
     if _exported("MODEL_FOR_CAUSAL_LM_MAPPING") is not None:
         return None
     model = _mapped("WITH_LM_HEAD", config)
-    return model if model is not None and _task_by_name(model) == task else None
+    return model if model is not None and task_by_name(model) == task else None
 
 
 def _namesake(config: Any) -> Any:
@@ -101,7 +101,7 @@ def _namesake(config: Any) -> Any:
     return _exported(max(names, key=lambda name: name.endswith("Model"))) if names else None
 
 
-def _task_by_name(model: Any) -> str:
+def task_by_name(model: Any) -> str:
     return next((task for task, suffix in _SUFFIXES if re.search("(?:{})$".format(suffix), model.__name__)), "encoder")
 
 

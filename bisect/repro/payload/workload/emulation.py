@@ -8,7 +8,7 @@ from typing import Any, Callable, List, Sequence
 import torch
 
 # The operations that CUDA autocast runs in the lower precision, as far as transformers uses them.
-_LOWERED = (
+LOWERED = (
     (torch.nn.functional, ("linear", "conv1d", "conv2d", "conv3d", "scaled_dot_product_attention")),
     (torch, ("matmul", "mm", "bmm", "addmm", "baddbmm", "einsum")),
     (torch.Tensor, ("__matmul__", "matmul", "mm", "bmm", "baddbmm")),
@@ -25,7 +25,7 @@ class _Replacing:
         return getattr(self._module, name)
 
 
-def _nothing(*args: Any, **kwargs: Any) -> Any:
+def nothing(*args: Any, **kwargs: Any) -> Any:
     return contextlib.ExitStack()
 
 
@@ -51,12 +51,12 @@ def emulate_transfers(devices: int) -> None:
     _parallel("scatter_gather").Gather = types.SimpleNamespace(apply=gather)
     _parallel("parallel_apply").torch = _Replacing(
         torch,
-        cuda=_Replacing(torch.cuda, device=_nothing, stream=_nothing, current_stream=_nothing),
+        cuda=_Replacing(torch.cuda, device=nothing, stream=nothing, current_stream=nothing),
         accelerator=types.SimpleNamespace(
             is_available=lambda: True,
             current_accelerator=lambda: torch.device("cuda"),
-            current_stream=_nothing,
-            device_index=_nothing,
+            current_stream=nothing,
+            device_index=nothing,
         ),
     )
     torch.nn.DataParallel.__init__ = start
@@ -66,11 +66,11 @@ def _parallel(name: str) -> Any:
     return importlib.import_module("torch.nn.parallel." + name)
 
 
-class _Stream:
+class Stream:
     """Work on the CPU is done when its call returns, so there is never anything to wait for."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self.wait_stream = self.wait_event = self.record = self.synchronize = self.wait = _nothing
+        self.wait_stream = self.wait_event = self.record = self.synchronize = self.wait = nothing
 
     def query(self) -> bool:
         return True
@@ -82,13 +82,13 @@ def cpu_has_streams() -> bool:
 
 def emulate_streams() -> None:
     """Completes `torch.cpu` as a device for FSDP, which still shards, gathers and reduces by itself."""
-    torch.cpu.Stream = torch.cpu.Event = torch.cpu.current_stream = _Stream
-    torch.cpu.stream = _nothing
+    torch.cpu.Stream = torch.cpu.Event = torch.cpu.current_stream = Stream
+    torch.cpu.stream = nothing
     torch.cpu.current_device = lambda: "cpu"
-    torch.Tensor.record_stream = _nothing
+    torch.Tensor.record_stream = nothing
     vars(importlib.import_module("torch.distributed.fsdp._init_utils"))[
         "_check_module_states_for_sync_module_states"
-    ] = _nothing
+    ] = nothing
     torch.distributed.all_gather_into_tensor = _all_gather
     torch.distributed.reduce_scatter_tensor = _reduce_scatter
 
@@ -117,17 +117,34 @@ def emulate_autocast() -> None:
 
     The sums are in fp32, as on a GPU. The rounded results stay in fp32 tensors, since old CPU builds lack fp16 kernels.
     """
+    allow_autocast()
+    for owner, names in LOWERED:
+        for name in names:
+            if hasattr(owner, name):
+                setattr(owner, name, _lowered(getattr(owner, name)))
+
+
+def allow_autocast() -> None:
+    """Lets CUDA autocast be switched on. From then on, the CPU's autocast is another name for it."""
     if hasattr(torch, "autocast"):
         torch.cuda.amp.common.amp_definitely_not_available = lambda: False
         torch.cuda.is_bf16_supported = lambda *args, **kwargs: True
         torch.autocast.__init__ = _on_cuda(torch.autocast.__init__)
+        if hasattr(torch, "get_autocast_dtype"):
+            torch.is_autocast_enabled = _asking_cuda(torch.is_autocast_enabled)
+            torch.get_autocast_dtype = _asking_cuda(torch.get_autocast_dtype)
+        torch.is_autocast_cpu_enabled, torch.get_autocast_cpu_dtype = (
+            torch.is_autocast_enabled,
+            torch.get_autocast_gpu_dtype,
+        )
     elif hasattr(getattr(torch.cuda, "amp", None), "autocast_mode"):
         torch.cuda.amp.autocast_mode.torch = _Replacing(torch, cuda=_Replacing(torch.cuda, is_available=lambda: True))
         torch.cuda.amp.autocast_mode.amp_definitely_not_available = lambda: False
-    for owner, names in _LOWERED:
-        for name in names:
-            if hasattr(owner, name):
-                setattr(owner, name, _lowered(getattr(owner, name)))
+
+
+def _asking_cuda(ask: Callable[..., Any]) -> Callable[..., Any]:
+    """A model asks whether autocast is on for its tensors' device, before it switches that off."""
+    return lambda device_type="cuda": ask("cuda" if device_type == "cpu" else device_type)
 
 
 def _on_cuda(start: Callable[..., None]) -> Callable[..., None]:

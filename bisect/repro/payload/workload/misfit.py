@@ -21,7 +21,7 @@ _WANTS_INPUT = re.compile(
     r"|get_mask_sizes|argument in the config",
     re.I,
 )
-_ABOUT_SIZES = re.compile(
+ABOUT_SIZES = re.compile(
     r"shape|size|dim|divisible|multiple of|out of (range|bounds)|length|channels|heads|layers|unpack|config", re.I
 )
 
@@ -43,8 +43,15 @@ def misfits_skipped(spec: Spec, classes: Classes) -> Iterator[None]:
         raise
 
 
+def is_beyond_sizes(error: BaseException) -> bool:
+    """Whether no choice of sizes or inputs could have caused it."""
+    return isinstance(error, (ImportError, NameError, MemoryError)) or bool(
+        re.match(r"module '\S+' has no", str(error))
+    )
+
+
 def _is_misfit(error: Exception, classes: Classes) -> bool:
-    if isinstance(error, (ImportError, NameError, MemoryError)) or re.match(r"module '\S+' has no", str(error)):
+    if is_beyond_sizes(error):
         return False
     plain, _ = _plain_failure(classes, full_width=False)
     if plain is None or type(plain) is not type(error):
@@ -52,12 +59,12 @@ def _is_misfit(error: Exception, classes: Classes) -> bool:
     if _WANTS_INPUT.search(str(error)) or isinstance(error, (NotImplementedError, OSError)):
         return True
     by_kind = isinstance(error, (AssertionError, LookupError, ZeroDivisionError, StopIteration, TypeError))
-    about_sizes = by_kind or bool(_ABOUT_SIZES.search(str(error)))
+    about_sizes = by_kind or bool(ABOUT_SIZES.search(str(error)))
     wide, on_text = _plain_failure(classes, full_width=True)
     if isinstance(wide, CannotTest):  # It is too large to try.
         return about_sizes
     # If it fails at the same line with its own widths, shrinking is not to blame. Nor are tokens, which always fit.
-    return wide is None or _place(wide) != _place(plain) or (about_sizes and not on_text)
+    return wide is None or place_of(wide) != place_of(plain) or (about_sizes and not on_text)
 
 
 def _plain_failure(classes: Classes, full_width: bool) -> Tuple[Optional[BaseException], bool]:
@@ -74,6 +81,6 @@ def _plain_failure(classes: Classes, full_width: bool) -> Tuple[Optional[BaseExc
     return None, on_text
 
 
-def _place(error: BaseException) -> Tuple[str, int]:
+def place_of(error: BaseException) -> Tuple[str, int]:
     frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
     return frame.f_code.co_filename, line

@@ -38,7 +38,7 @@ def tiny_model(classes: Classes, overrides: Dict[str, Any], full_width: bool = F
     wanted = getattr(classes.model, "config_class", None)
     if isinstance(wanted, type) and not isinstance(config, wanted):  # One tower of a composite model.
         config = next((part for part in vars(config).values() if isinstance(part, wanted)), config)
-    with _bounded(float("inf") if overrides else _MOST_PARAMETERS):
+    with bounded(float("inf") if overrides else _MOST_PARAMETERS):
         # From a config, this is what the Auto classes call. It chooses the attention that users get.
         return getattr(classes.model, "_from_config", classes.model)(config, **_attention(config, overrides))
 
@@ -106,7 +106,7 @@ def _enable_checkpointing(model: Any) -> None:
 
 
 @contextlib.contextmanager
-def _bounded(most: float) -> Iterator[None]:
+def bounded(most: float) -> Iterator[None]:
     """Stops a config that did not shrink before its weights fill the machine's memory."""
     register = torch.nn.Module.register_parameter
     total = 0

@@ -14,13 +14,13 @@ _HEADS = 4
 _LAYERS = 2
 _VOCABULARY = 256
 
-_LAYER_KEYS = (
+LAYER_KEYS = (
     r"(num|n)_(hidden_|encoder_|decoder_|text_|vision_)?(layers?|blocks)|(en|de)coder_(num_(hidden_)?)?layers"
     r"|depth|layers|[lxr]_layers|speech_(en|de)coder_layers|t2u_(en|de)coder_layers"
 )
 # The first pattern that matches a whole key gives its largest value.
 _LIMITS = (
-    (_LAYER_KEYS, _LAYERS),
+    (LAYER_KEYS, _LAYERS),
     (r"first_k_dense_replace|n_group|topk_group|num_dense_layers|(n|num)_shared_experts", 1),
     (r"num_kv_shared_layers", 0),
     (r"num_experts_per_tok(en)?|moe_(top_?)?k|top_k_experts|num_selected_experts|experts_per_token", 2),
@@ -45,7 +45,7 @@ _LIMITS = (
 _UNSET_BUT_NEEDED = ("vocab_size", "num_experts_per_tok", "n_routed_experts", "n_shared_experts")
 # Some releases derive these and others store them. Any real difference shows in the shapes of the weights.
 _SEEN_IN_SHAPES = ("head_dim", "num_key_value_heads")
-_TOKEN_KEYS = r".*_token_(id|index)s?|(bos|eos|pad|unk|mask)_index|(begin_)?suppress_tokens"
+TOKEN_KEYS = r".*_token_(id|index)s?|(bos|eos|pad|unk|mask)_index|(begin_)?suppress_tokens"
 
 
 def tiny_config(classes: Classes, overrides: Dict[str, Any], full_width: bool = False) -> Any:
@@ -111,14 +111,14 @@ def merged(values: Dict[str, Any], overrides: Dict[str, Any]) -> Dict[str, Any]:
 
 
 def vocabulary_of(config: Any) -> Optional[int]:
-    for part in (getattr(config, "text_config", None), config, *_parts(config).values()):
+    for part in (getattr(config, "text_config", None), config, *parts_of(config).values()):
         size = getattr(part, "vocab_size", None) or getattr(part, "src_vocab_size", None)
         if isinstance(size, int):
             return size
     return None
 
 
-def _parts(config: Any) -> Dict[str, Any]:
+def parts_of(config: Any) -> Dict[str, Any]:
     return {key: value for key, value in vars(config).items() if hasattr(value, "to_json_string")}
 
 
@@ -144,13 +144,13 @@ def _copied(value: Any) -> Any:
 def _shrunk(config_class: Any, default: Any, full_width: bool) -> Dict[str, Any]:
     """Constructor arguments. Keys that a constructor derives are left to it, unless they come out large anyway."""
     accepted = _arguments(config_class)
-    smaller = _smaller(default, full_width)
+    smaller = smaller_sizes(default, full_width)
     values = {key: value for key, value in smaller.items() if key in accepted and accepted[key] is not None}
     values.update((key, smaller[key]) for key in smaller if key in accepted and _mixes_kinds(smaller[key]))
-    for key, part in _parts(default).items():
+    for key, part in parts_of(default).items():
         values[key] = _part_values(part, full_width)
     try:
-        derived = _smaller(_made(config_class, values), full_width)
+        derived = smaller_sizes(_made(config_class, values), full_width)
     except Exception:
         derived = smaller
     return dict({key: value for key, value in derived.items() if key in accepted}, **values)
@@ -173,17 +173,17 @@ def _part_values(part: Any, full_width: bool) -> Dict[str, Any]:
         if getattr(part, "_" + key, None) is not None:
             values.pop(key, None)
             values["out_indices"] = list(part._out_indices)
-    smaller = _smaller(part, full_width)
+    smaller = smaller_sizes(part, full_width)
     values.update((key, smaller[key]) for key in list(values) if key in smaller)
     values.update(_shrunk(type(part), part, full_width))
     if "out_indices" in values:  # They count layers, which therefore stay.
-        values.update((key, value) for key, value in vars(part).items() if re.fullmatch(_LAYER_KEYS, key))
+        values.update((key, value) for key, value in vars(part).items() if re.fullmatch(LAYER_KEYS, key))
     if getattr(part, "model_type", ""):
         values["model_type"] = part.model_type
     return values
 
 
-def _smaller(config: Any, full_width: bool) -> Dict[str, Any]:
+def smaller_sizes(config: Any, full_width: bool) -> Dict[str, Any]:
     present = {key: value for key, value in vars(config).items() if not key.startswith("_")}
     # The widths of a model in stages depend on each other, and are modest.
     staged = any(isinstance(present.get(key), (list, tuple)) for key in ("depths", "hidden_sizes", "num_heads"))
@@ -193,7 +193,7 @@ def _smaller(config: Any, full_width: bool) -> Dict[str, Any]:
     smaller: Dict[str, Any] = {}
     for key, value in present.items():
         limit = next((limit for pattern, limit in _LIMITS if re.fullmatch(pattern, key)), None)
-        is_depth = bool(re.fullmatch(_LAYER_KEYS, key))
+        is_depth = bool(re.fullmatch(LAYER_KEYS, key))
         special = _special_size(key, value, full_width)
         if special is not None:
             smaller[key] = special
@@ -214,7 +214,7 @@ def _smaller(config: Any, full_width: bool) -> Dict[str, Any]:
         smaller.pop("head_dim", None)
         head = present.get("head_dim") or present["hidden_size"] // present.get("num_attention_heads", 1)
         smaller["hidden_size"] = min(_HEADS * head, present["hidden_size"])
-    depths = {present[key] for key in smaller if re.fullmatch(_LAYER_KEYS, key)}
+    depths = {present[key] for key in smaller if re.fullmatch(LAYER_KEYS, key)}
     for key, value in present.items():
         if isinstance(value, (list, tuple)) and len(value) in depths and re.search("layer|types|window", key):
             # A hybrid keeps one layer of each of its first two kinds.
@@ -267,7 +267,7 @@ def _tokens_within(present: Dict[str, Any], vocabulary: int) -> Dict[str, Any]:
             return [within(member) for member in token]
         return vocabulary - 1 - token % max(vocabulary // 4, 1) if type(token) is int and token >= vocabulary else token
 
-    tokens = {key: value for key, value in present.items() if re.fullmatch(_TOKEN_KEYS, key)}
+    tokens = {key: value for key, value in present.items() if re.fullmatch(TOKEN_KEYS, key)}
     return {key: within(value) for key, value in tokens.items() if within(value) != value}
 
 
@@ -275,5 +275,5 @@ def _fit_tokens(config: Any, vocabulary: int) -> None:
     own = vars(config).get("vocab_size")
     for key, value in _tokens_within(vars(config), own if type(own) is int else vocabulary).items():
         setattr(config, key, value)
-    for part in _parts(config).values():
+    for part in parts_of(config).values():
         _fit_tokens(part, vocabulary)

@@ -1,0 +1,23 @@
+"""Replaces torch's functions in a way that TorchScript and introspection do not notice."""
+
+import contextlib
+import functools
+from typing import Any, Callable, Iterable
+
+import torch
+
+Function = Callable[..., Any]
+
+
+def replace(owner: Any, names: Iterable[str], wrap: Callable[[Function], Function]) -> None:
+    """Those that this torch lacks are left out."""
+    for name in names:
+        original = getattr(owner, name, None)
+        if callable(original):
+            stand_in = functools.wraps(original)(wrap(original))
+            with contextlib.suppress(AttributeError):
+                builtins = torch.jit._builtins
+                operation = builtins._find_builtin(original)
+                if operation:
+                    builtins._register_builtin(stand_in, operation)
+            setattr(owner, name, stand_in)
