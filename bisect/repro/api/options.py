@@ -38,6 +38,7 @@ class Shared(Running, total=False):
     set: Pairs | None
     env: Pairs | None
     network: bool
+    tiny: bool
     gpus: int | str | None
     timeout: Duration | None
 

@@ -70,6 +70,7 @@ def _loaded(source: Scenario | Path, program: Mapping[str, Any], here: Path) -> 
 
 def _settings(options: Shared) -> dict[str, str]:
     single = {"python": version(options.get("python"), "--python"), "network": options.get("network") or None}
+    single["tiny"] = options.get("tiny") or None
     settings = {key: text for key, value in single.items() for text in texts(value)}
     settings |= {key: text for key in ("timeout", "gpus") for text in texts(options.get(key))}
     variables = (text.partition("=") for text in texts(options.get("env")))

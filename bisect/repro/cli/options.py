@@ -38,6 +38,9 @@ Env = Annotated[
     Option("--env", metavar="NAME[=VALUE]", help="Set a variable in trials, or pass the host's on. Repeatable."),
 ]
 Network = Annotated[bool, Option("--network", help="Let a container use the network.")]
+Tiny = Annotated[
+    bool, Option("--tiny", help="Load tiny stand-ins for the hub's models, and emulate CUDA if there is no GPU.")
+]
 RunnerChoice = Annotated[
     str, Option("--runner", metavar="auto|local|docker", envvar="REPRO_RUNNER", help="Where trials run.")
 ]
@@ -65,6 +68,7 @@ _SHARED: dict[str, tuple[object, object]] = {
     "set": (Settings, None),
     "env": (Env, None),
     "network": (Network, False),
+    "tiny": (Tiny, False),
     "gpus": (Gpus, None),
     "runner": (RunnerChoice, "auto"),
     "timeout": (Timeout, None),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from repro.describe import stand_ins
 from repro.engine.circumstances import Circumstances, Placement, Suspicion
 from repro.envs.scope import Fallback
 from repro.journal.result import Evidence, Result
@@ -32,7 +33,8 @@ _FALLBACKS = {
 
 def qualified(result: Result, circumstances: Circumstances) -> Result:
     """The answer with the rows that say what it rests on. If the trials are not comparable, it names nobody."""
-    rows = _rows(result, circumstances)
+    rows = (*stand_ins.rows(result, circumstances), *_rows(result, circumstances))
+    result = replace(result, stand_ins=(*result.stand_ins, *stand_ins.sentences(circumstances)))
     result = replace(result, evidence=(*result.evidence, *rows), emulated=circumstances.emulated)
     if not circumstances.suspicions or result.command in ("run", "matrix", "replay"):
         return result

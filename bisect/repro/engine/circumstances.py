@@ -37,9 +37,25 @@ class Placement(NamedTuple):
     """The machine's GPUs, if the trial got none."""
 
 
+class StandIn(NamedTuple):
+    """A tiny model that trials loaded in place of the one named."""
+
+    name: str
+    why: str
+    """Why its real config could not be had. Empty if it could."""
+    family: str
+    architecture: str
+    parameters: int
+    is_quantized: bool
+
+
 @dataclass(frozen=True)
 class Circumstances:
     emulated: bool = False
+    is_tiny: bool = False
+    stand_ins: tuple[StandIn, ...] = ()
+    emulations: tuple[str, ...] = ()
+    """What the trials met of emulated devices."""
     cautions: tuple[str, ...] = ()
     """On settings that had no effect."""
     placements: tuple[Placement, ...] = ()
@@ -58,8 +74,14 @@ def circumstances_of(trials: Sequence[Ran]) -> Circumstances:
     devices = ((trial.point, note) for trial in trials for note in trial.outcome.noted("device"))
     placements = (Placement(point, note["gpus"], note["build"], note["unused"]) for point, note in devices)
     reasons = (trial.outcome.seen.why_copy for trial in trials if trial.outcome.seen)
+    loaded = (note for trial in trials for note in trial.outcome.noted("stand_in"))
+    models = (note for note in loaded if note["parameters"] and (note["why"] or note["role"] != "other"))
+    emulations = tuple(dict.fromkeys(note["what"] for trial in trials for note in trial.outcome.noted("emulated")))
     return Circumstances(
-        emulated=any(trial.outcome.noted("emulated") for trial in trials),
+        emulated=bool(emulations),
+        is_tiny=any(trial.job.scenario.tiny for trial in trials),
+        stand_ins=tuple(dict.fromkeys(StandIn(*(note[key] for key in StandIn._fields)) for note in models)),
+        emulations=emulations,
         cautions=tuple(cautions.values()),
         placements=tuple(dict.fromkeys(placements)),
         fallbacks=fallbacks(),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from repro import __version__, progress
 from repro.axes.axis import Setup
@@ -24,6 +24,9 @@ from repro.runners.outcome import Outcome
 from repro.scenario.model import Scenario
 from repro.verdict.oracle import Judgement, Reading
 from repro.verdict.trouble import machine_trouble
+
+if TYPE_CHECKING:
+    from repro.engine.stand_ins import StandIns
 
 T = TypeVar("T")
 _TRIES_IN_TROUBLE = 3
@@ -114,6 +117,7 @@ class Trials:
         self._closed = False
         self._reusable: dict[str, Outcome | None] = {}
         self._ran: list[Ran] = []
+        self._stand_ins: StandIns | None = None
         if self.options.deadline is not None:
             timer = threading.Timer(self.options.deadline - time.monotonic(), self._cancel_all)
             timer.daemon = True
@@ -187,6 +191,13 @@ class Trials:
     def circumstances(self) -> Circumstances:
         return circumstances_of(list(self._ran))
 
+    def stand_ins(self) -> "StandIns":
+        from repro.engine.stand_ins import StandIns
+
+        with self._guard:
+            self._stand_ins = self._stand_ins or StandIns(self.runner)
+            return self._stand_ins
+
     def capacity(self, scenario: Scenario) -> int:
         return self.options.jobs or self.runner.capacity(scenario)
 
@@ -221,7 +232,8 @@ class Trials:
         if identifier not in self._reusable:
             records = self.journal.earlier_trials(identifier)
             holding = (r.outcome for r, resuming in records if reuse.still_holds(r.outcome, job, self.runner, resuming))
-            self._reusable[identifier] = next(holding, None)
+            usable = (each for each in holding if not job.scenario.tiny or self.stand_ins().adopts(each))
+            self._reusable[identifier] = next(usable, None)
         return self._reusable[identifier]
 
     def _obtain(self, identifier: str, job: Job, spot: Spot, cancel: threading.Event) -> Trial:
@@ -248,7 +260,7 @@ class Trials:
                 return Outcome(untestable=obstacle.cause)
             try:
                 with self._place(job.scenario, cancel), progress.Activity(f"running {spot}"):
-                    outcome = self.runner.run(job, cancel)
+                    outcome = (self.stand_ins() if job.scenario.tiny else self.runner).run(job, cancel)
                 failures = Reading.of(outcome, job.scenario).failures
                 if not (trouble := machine_trouble(outcome, failures, job.scenario)):
                     return outcome

@@ -36,6 +36,7 @@ AREAS = (
     Area("wheels", "wheels built from commits", "unheld"),
     Area("received", "files that came with a cluster's trials", "unheld"),
     Area("held", "projects with held tests", "unheld"),
+    Area("stand-ins", "tiny models", "idle"),
     Area("payloads", "repro's code for containers", "unheld"),
     Area("images", "notes on images", "never", r"(?:used-)?[0-9a-f]{20}(?:\.\w+)?"),
     Area("blobs", "files of commits", "unlinked", "(?!)", r"(?:[0-9a-f]{40}|[0-9a-f]{64})x?"),

@@ -131,6 +131,8 @@ class Result:
     """The end of a trial's log, where the reader needs it to go on."""
     next_steps: tuple[NextStep, ...] = ()
     emulated: bool = False
+    stand_ins: tuple[str, ...] = ()
+    """A sentence on each thing that stood in for the real one."""
     cells: tuple[Cell, ...] = ()
     good_trial: str | None = None
     """The id of the passing side of the final pair."""

@@ -27,6 +27,10 @@ def start() -> None:
         return
     if not any(isinstance(finder, _OriginCheck) for finder in sys.meta_path):
         sys.meta_path.insert(0, _OriginCheck())
+    if os.environ.get("REPRO_TINY_DEVICES"):
+        from .tiny import imports
+
+        imports.start()
     if os.environ.get("REPRO_RECORD_MODELS"):
         from .recording import start_recording
 

@@ -23,6 +23,7 @@ def as_object(result: Result) -> dict[str, Any]:
         "headline": result.headline,
         "scenario": result.name,
         "emulated": result.emulated,
+        "stand_ins": list(result.stand_ins),
         "culprit": asdict(result.culprit) if result.culprit else None,
         "failure": failure_object(result.failure) if result.failure else None,
         "stages": [_stage(stage) for stage in result.stages],

@@ -10,7 +10,7 @@ from repro.scenario.model import Scenario
 def check(scenario: Scenario, lock: Lock, offered: Gpus) -> None:
     """Raises Untestable. A build that the driver refuses is not run, since most scripts would go on with the CPU."""
     given, wanted = given_to(scenario, offered), scenario.gpu_count
-    if wanted > len(given) and not scenario.emulate_devices:
+    if wanted > len(given) and not scenario.may_emulate:
         emulation = " (`emulate_devices: true` emulates them)" if scenario.model else ""
         raise Untestable(f"it needs {wanted} GPU{'s' * (wanted > 1)}, and this machine has {len(given)}{emulation}")
     if misfit := cuda.obstacle_of(lock, given):
@@ -26,6 +26,11 @@ def local_variables(scenario: Scenario, offered: Gpus) -> dict[str, str]:
     cards = installed_gpus().cards
     numbers = {card: str(number) for number, card in enumerate(cards)} if len({c.name for c in cards}) == 1 else {}
     return {"CUDA_VISIBLE_DEVICES": ",".join(numbers.get(card, card.uuid) for card in given.cards)}
+
+
+def emulated(scenario: Scenario, offered: Gpus) -> int:
+    """How many CUDA devices the user's code is shown under `tiny`. 0 if it has real ones."""
+    return 0 if identity(scenario, offered) else max(scenario.gpu_count, scenario.ranks)
 
 
 def identity(scenario: Scenario, offered: Gpus) -> str:

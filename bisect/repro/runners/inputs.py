@@ -17,7 +17,7 @@ class Inputs:
     script: str | None
     """The script, relative to the project's `workdir`."""
     weights: Path | None
-    """The folder of the model's real weights."""
+    """The folder of the model's real weights, or under `tiny` that of the stand-ins."""
     hub: tuple[Path, ...]
     """The snapshots of the scenario's `hub` files."""
     digest: str

@@ -60,6 +60,7 @@ def request_for(job: Job, environment: Environment, place: Place, plan: Plan, fo
         "REPRO_SITE_PACKAGES": f"{prefix}/{environment.site_packages}",
         "REPRO_SUBJECT_MODULES": " ".join(modules),
         "REPRO_RECORD_MODELS": "1" if job.record_models else "",
+        **(_tiny_variables(job, place) if scenario.tiny else {}),
     }
     return {
         "prefix": prefix,
@@ -75,6 +76,11 @@ def request_for(job: Job, environment: Environment, place: Place, plan: Plan, fo
         "workdir": str(job.inputs.project.workdir) if job.inputs.project else ".",
         "tests": job.tests,
     }
+
+
+def _tiny_variables(job: Job, place: Place) -> dict[str, str]:
+    shelf = place.inside(job.inputs.weights) if job.inputs.weights else ""
+    return {"REPRO_TINY_SHELF": shelf, "REPRO_TINY_DEVICES": str(devices.emulated(job.scenario, place.gpus()))}
 
 
 def shadowing(job: Job, modules: list[str]) -> list[str]:

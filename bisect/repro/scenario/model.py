@@ -147,6 +147,8 @@ class Scenario(Workload):
     """Whether a trial has the network. By default a container has none."""
     hub: Annotated[tuple[HubFiles, ...], one_or_many] = ()
     """Hub repositories that the script reads. They are fetched beforehand."""
+    tiny: bool = False
+    """Whether the script's hub models get tiny stand-ins, and the CPU stands in for CUDA where there is no GPU."""
     folder: SkipJsonSchema[Path] = Path()
     """Where relative paths start. It is set by the reader, and is not a key."""
 
@@ -205,7 +207,9 @@ class Scenario(Workload):
             raise Conflict(given[1], f"`{given[1]}` replaces `{given[0]}`. Keep one of them")
         if self.args and not self.script:
             raise Conflict("args", "`args` go to a script. Give `script`, or put them in `command`")
-        if self.gpus == 0 and self.wanted_gpus and not self.emulate_devices:
+        if self.tiny and self.model:
+            raise Conflict("tiny", "`tiny` is for a script or a command. Here, write `model: {type: NAME}`")
+        if self.gpus == 0 and self.wanted_gpus and not self.may_emulate:
             raise Conflict("gpus", "CUDA needs a GPU, and `gpus` gives it none. Remove that, or use `device: cpu`")
         return self
 
@@ -222,6 +226,11 @@ class Scenario(Workload):
         if self.gpus == "all":
             return max(self.wanted_gpus, 1)
         return self.wanted_gpus if self.gpus is None else self.gpus
+
+    @property
+    def may_emulate(self) -> bool:
+        """Whether the CPU stands in for GPUs that are lacking."""
+        return self.emulate_devices or self.tiny
 
     @property
     def takes_every_gpu(self) -> bool:

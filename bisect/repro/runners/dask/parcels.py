@@ -154,7 +154,7 @@ def _as_tree(pin: Pin, lock: Lock) -> Pin:
 
 def _has_local_weights(scenario: Scenario) -> bool:
     name = scenario.model and scenario.model.name
-    return bool(name) and (scenario.folder / Path(str(name)).expanduser()).is_dir()
+    return scenario.tiny or (bool(name) and (scenario.folder / Path(str(name)).expanduser()).is_dir())
 
 
 def _tree(root: Path, names: Iterable[str], above: set[str]) -> Iterator[str]:
