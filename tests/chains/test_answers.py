@@ -22,6 +22,7 @@ BISECT = "bisect s.yaml --package widget"
 KINDS = {
     "found": ("..XX", "", f"{BISECT} --good 1.0"),
     "range": (".ssX", "", f"{BISECT} --good 1.0"),
+    "two_boundaries": (".ooX", "", f"{BISECT} --good 1.0"),
     "walk": ("..X", "", BISECT),
     "fix": ("XX.", "", f"{BISECT} --good 1.2 --bad 1.0"),
     "find_fix": (".X.", "", f"{BISECT} --good 1.0 --bad 1.1 --find-fix"),

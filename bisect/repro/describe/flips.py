@@ -24,6 +24,10 @@ def headline(found: Narrowed) -> str:
         told = f"it {old} {before} and {new} {after}"
     elif diagnosis and diagnosis.setting == axis.subject and found.ends.is_fix:
         told = f"{axis.subject} {after} is enough, and {before} is not"
+    elif (other := _fails_otherwise(found)) and abs(other[0] - found.ends.sides(found.flip)[0]) == 1:
+        passing, failing = map(axis.shown, found.ends.sides(found.flip))
+        told = f"{axis.subject} {passing} passes and {axis.shown(other[0])} fails in another way"
+        told += f"; the failure of the bad end is first seen at {failing}"
     elif found.status != "found":
         which = f"one of {count} {axis.nouns}" if count > 1 else f"probably that {axis.noun}"
         told = f"{axis.subject} {before} {old} and {after} {new}: the change is in {which}"
