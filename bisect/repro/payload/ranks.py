@@ -12,7 +12,7 @@ import traceback
 import types
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
-from typing import Any, Callable, Dict, List, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from . import probe, warmth
 from .failing.endings import ended_by
@@ -32,7 +32,10 @@ def launch(request: Dict[str, Any], outputs: List[Tuple[int, int]], endings: int
             MASTER_ADDR="127.0.0.1", MASTER_PORT=str(_free_port()), WORLD_SIZE=size, LOCAL_WORLD_SIZE=size
         )
         os.environ.update(ROLE_WORLD_SIZE=size, GROUP_WORLD_SIZE="1", GROUP_RANK="0", ROLE_NAME="default")
-    run = _program(request)
+    run, folder = _program(request), os.getcwd()
+    compared = json.loads(os.environ.get("REPRO_COMPARE") or "null")
+    if compared:
+        note("began")
     ranks = {}
     for rank, output in enumerate(outputs):
         pid = os.fork()
@@ -49,6 +52,10 @@ def launch(request: Dict[str, Any], outputs: List[Tuple[int, int]], endings: int
     while ranks:
         pid, status, usage = os.wait4(-1, 0)
         if pid in ranks:
+            if compared and compared["files"] and len(ranks) == 1:
+                from .showing.files import note_files
+
+                note_files(compared["files"], folder)
             peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
             os.write(
                 endings, (json.dumps([ranks.pop(pid), exit_status(status), time.monotonic(), peak]) + "\n").encode()
@@ -72,16 +79,26 @@ def _program(request: Dict[str, Any]) -> Callable[[], None]:
         own = [python, os.path.join(_STARTUP, "_repro_rank.py")]
         command = workload.command(spec, own) or (None if request["fork"] else own)
     elif command is None and not request["fork"]:
-        command = [python, *request["script"]]
+        command = [python, *_launcher_of(request), *request["script"]]
     if command is not None:
         return lambda: _execute(command)
     warmth.enter_environment(request["prefix"])
     if spec is None:
-        return lambda: _forked(lambda: _run_script(request["script"]))
+        return lambda: _forked(lambda: _run_script(request["script"], request.get("code")))
     probe.start()
     with suppress(Exception):  # The ranks meet the same error, and report it as their own.
         workload.prepare(spec)
     return lambda: _forked(lambda: workload.run_rank(spec))
+
+
+def _launcher_of(request: Dict[str, Any]) -> List[str]:
+    """What has to run the script, where Python alone would not show its values or cannot read it."""
+    code, path = request.get("code"), os.path.join(os.environ["REPRO_NOTES"], "code")
+    if code is None and not os.environ.get("REPRO_COMPARE"):
+        return []
+    with open(path, "w", encoding="utf-8") as file:
+        file.write(code or "")
+    return [os.path.join(_STARTUP, "_repro_script.py"), "" if code is None else path]
 
 
 def _execute(command: List[str]) -> None:
@@ -96,12 +113,17 @@ def _execute(command: List[str]) -> None:
 
 
 def _forked(run: Callable[[], None]) -> None:
-    probe.start()
     warmth.reseed()
+    probe.start()
     run()
 
 
-def _run_script(argv: List[str]) -> None:
+def _run_script(argv: List[str], code: Optional[str]) -> None:
+    if code is not None or os.environ.get("REPRO_COMPARE"):
+        from .showing import script
+
+        script.run(argv, code)
+        return
     path = os.path.abspath(argv[0])
     module = types.ModuleType("__main__")
     loader = SourceFileLoader("__main__", path)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from repro.verdict.messages import carried_over, same_message, variation
@@ -10,7 +10,7 @@ from repro.verdict.places import Place, Strand, is_users, same_hang, same_place,
 from repro.verdict.tracebacks import Frame
 from repro.verdict.wording import has_words, same_wording
 
-Kind = Literal["exception", "test", "check", "hang", "signal", "memory", "exit", "metric"]
+Kind = Literal["exception", "test", "check", "hang", "signal", "memory", "exit", "metric", "output"]
 BEFORE = "before"
 BEFORE_THE_TESTS = "before the tests"
 _ASSERTS_OF_UNITTEST = re.compile(r"unittest/(?:case|mock)\.py$")
@@ -42,6 +42,11 @@ class Failure:
     """The words of the message that repeats have shown to vary, by position."""
     logged: "Failure | None" = None
     """What the log alone shows, where that is something else. Format 1 and `expect` went by the log."""
+    expected: str = ""
+    actual: str = ""
+    """Of a change in output, what the good side and this one show."""
+    difference: str = field(default="", repr=False)
+    """Of a change in output, all that judging another trial by it takes, as JSON."""
 
     @property
     def summary(self) -> str:
@@ -79,6 +84,8 @@ class Failure:
         return (self, self.logged) if self.logged else (self,)
 
     def same_as(self, other: "Failure") -> bool:
+        if "output" in (self.kind, other.kind):
+            return (self.kind, self.detail) == (other.kind, other.detail)
         if self.has_no_place or other.has_no_place:
             return any(_same_without_place(mine, theirs) for mine in self.readings for theirs in other.readings)
         if not self.is_at_the_place_of(other) or not _same_hang(self, other):
@@ -88,7 +95,7 @@ class Failure:
 
     def resembles(self, other: "Failure") -> bool:
         """Whether the two differ at most in what may be chance: a message's words, or where a hang was caught."""
-        if self.has_no_place or other.has_no_place:
+        if self.has_no_place or other.has_no_place or self.kind == "output":
             return self.same_as(other)
         return self.is_at_the_place_of(other) and any(_same_types(self, other))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from repro.runners.outcome import Outcome
 from repro.scenario.model import Expect, Scenario
@@ -12,6 +12,10 @@ from repro.verdict.places import PAYLOAD_FOLDER
 from repro.verdict.tests import NotRun, other_environment, passed_tests, tests_not_run
 from repro.verdict.trouble import NETWORK_ADVICE, unfit_machine, wants_network
 from repro.verdict.wording import mentions, same_wording
+
+if TYPE_CHECKING:
+    from repro.payload.showing.difference import Difference
+    from repro.payload.showing.items import Shown
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class Reading:
     """Without those that a trial left out because they are not hunted."""
     tests_ran_in: str | None = None
     """The environment that ran the tests, where that was not the trial's, as with tox or hatch."""
+    shown: "Shown | None" = None
+    """What it printed, where the scenario compares that."""
 
     @classmethod
     def of(cls, outcome: Outcome, scenario: Scenario) -> "Reading":
@@ -78,12 +84,19 @@ class Oracle:
     """Whether the hunted tests have proved to need the others."""
     numbers_count: bool = True
     """False where the axis itself changes the numbers in a message, as a setting does."""
+    differences: "tuple[Difference, ...]" = ()
+    """The changes in output that count as failures, until one has been learned."""
 
     @property
     def tests(self) -> tuple[str, ...]:
         """The only tests that need to run. Empty if the hunt is not for single tests alone."""
         tests = [failure.test or "" for failure in self.failures]
         return tuple(sorted(set(tests))) if not self.whole_suite and all("::" in test for test in tests) else ()
+
+    @property
+    def hunts_output(self) -> bool:
+        """Then a repeat that shows something else is noise, and not another way to fail."""
+        return any(failure.kind == "output" for failure in self.failures)
 
     @property
     def races(self) -> bool:
@@ -109,6 +122,12 @@ class Oracle:
         return Judgement("good", "passed") if not (reason := self._incomparable(reading)) else Judgement("skip", reason)
 
     def failures_in(self, reading: Reading) -> tuple[Failure, ...]:
+        if reading.shown and not any(failure.kind == "output" for failure in reading.failures):
+            from repro.verdict.showing.failures import difference_in, failures_by_output
+
+            learned = [difference_in(failure.difference) for failure in self.failures if failure.difference]
+            if watched := learned if self.failures else self.differences:
+                return failures_by_output(watched, reading.shown, reading.failures)
         if reading.failures or self.reference is None or reading.outputs is None:
             return reading.failures
         from repro.verdict.outputs import divergence
@@ -118,10 +137,11 @@ class Oracle:
 
     def learning(self, reading: Reading) -> "Oracle":
         """The hunt with every way in which this trial of the bad end failed, and with what it shows to vary."""
-        if reading.skip or (reading.needs_network and not self.expect):
+        if reading.skip or (reading.needs_network and not self.expect) or self.hunts_output:
             return self
         known, tests = list(self.failures), {failure.test for failure in self.failures}
-        for failure in self.failures_in(reading):
+        failures = self.failures_in(reading)
+        for failure in [each for each in failures if each.kind == "output"] or failures:
             if (not self.expect or _meets(failure, self.expect)) and (not any(tests) or failure.test in tests):
                 known = _having_seen(known, failure)
         return replace(self, failures=tuple(known))

@@ -1,0 +1,1 @@
+"""Learns from two sides which difference in output to hunt."""

@@ -1,0 +1,159 @@
+"""Runs code as a prompt would: the value of each bare expression is shown. Its lines keep their numbers."""
+
+import ast
+import builtins
+import linecache
+import os
+import sys
+import tokenize
+import traceback
+import types
+import zlib
+from typing import Any, Dict, List, Optional
+
+from . import chance, recorder
+
+_PRINTING = ("print", "pprint", "display")
+_TOP_LEVEL_AWAIT = getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0)
+_COROUTINE = 0x80
+# A function may be pickled to a process that has no recorder.
+_HOOK = "__import__('builtins').__dict__.get('_repro_{}', lambda value: value)(None)"
+
+
+def main(arguments: List[str]) -> None:
+    """The arguments are the file that holds the code, or an empty word if the script is Python, and then its own."""
+    code = None
+    if arguments[0]:
+        with open(arguments[0], encoding="utf-8") as file:
+            code = file.read()
+    run(arguments[1:], code)
+
+
+def run(argv: List[str], code: Optional[str]) -> None:
+    """`code` stands for the script where that is a notebook or a transcript."""
+    path, module, is_converted = os.path.abspath(argv[0]), types.ModuleType("__main__"), code is not None
+    if code is None:
+        with tokenize.open(path) as file:
+            code = file.read()
+        module.__file__ = path
+    else:
+        linecache.cache[path] = (len(code), None, [line + "\n" for line in code.split("\n")], path)
+    _kept.append(sys.modules["__main__"])
+    sys.modules["__main__"], sys.argv[:] = module, argv
+    sys.path[0] = os.path.dirname(os.path.realpath(path))
+    sys.excepthook = _print_error if sys.excepthook is sys.__excepthook__ else sys.excepthook
+    flags, lines = _TOP_LEVEL_AWAIT if is_converted else 0, code.split("\n")
+    tree: Any = compile(code, path, "exec", flags | ast.PyCF_ONLY_AST, dont_inherit=True)
+    recording = recorder.start()
+    if recording:
+        starts = (node.lineno for node in ast.walk(tree) if isinstance(node, ast.stmt))
+        digest = "{:x}".format(zlib.crc32(code.encode("utf-8", "replace")))
+        recording.follow(path, digest, {line: lines[line - 1].strip()[:300] for line in starts})
+        _Printing().visit(tree)
+        _seed_after_imports(tree)
+    _Showing(lines).visit(tree)
+    vars(builtins).update(_hooks(recording, vars(module), is_converted))
+    compiled = compile(ast.fix_missing_locations(tree), path, "exec", flags, dont_inherit=True)
+    running = eval(compiled, vars(module))
+    if compiled.co_flags & _COROUTINE:
+        __import__("asyncio").run(running)
+
+
+_kept: List[types.ModuleType] = []
+
+
+def _print_error(kind: Any, error: Any, frames: Any) -> None:
+    """The interpreter would quote the file, and not the code that stands for it."""
+    while frames is not None and os.path.dirname(frames.tb_frame.f_code.co_filename).startswith(_PAYLOAD):
+        frames = frames.tb_next
+    traceback.print_exception(kind, error, frames)
+
+
+_PAYLOAD = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+
+
+def _hooks(recording: Optional[recorder.Recorder], names: Dict[str, Any], is_prompt: bool) -> Dict[str, Any]:
+    def show(value: Any, is_call: bool = False) -> None:
+        if value is None:
+            return
+        if recording:
+            recording.see(value, is_call and any(value is each for each in list(names.values())))
+        try:
+            text = repr(value)
+        except Exception as error:
+            if is_prompt:
+                raise
+            text = "<repr raises {}>".format(type(error).__name__)
+        vars(builtins).update({"_": value} if is_prompt else {})
+        sys.stdout.write(text + "\n")
+
+    hooks = {"show": show, "show_result": lambda value: show(value, True), "seed": lambda _: chance.seed_all()}
+    hooks.update({"see": recording.see} if recording else {})
+    return {"_repro_" + name: hook for name, hook in hooks.items()}
+
+
+def _through(hook: str, value: Any) -> Any:
+    call: Any = ast.parse(_HOOK.format(hook), mode="eval").body
+    for node in ast.walk(call):
+        ast.copy_location(node, value)
+    call.args = [value]
+    return call
+
+
+def _is_text(node: ast.AST) -> bool:
+    return type(node).__name__ == "Str" or (type(node).__name__ == "Constant" and isinstance(vars(node)["value"], str))
+
+
+def _seed_after_imports(tree: Any) -> None:
+    """What an import draws must not move the numbers that the script gets."""
+    last = None
+    for nth, statement in enumerate(tree.body):
+        if isinstance(statement, (ast.Import, ast.ImportFrom)):
+            last = nth
+        elif not (isinstance(statement, ast.Pass) or (isinstance(statement, ast.Expr) and _is_text(statement.value))):
+            break
+    if last is not None:
+        nothing = ast.copy_location(ast.Tuple(elts=[], ctx=ast.Load()), tree.body[last])
+        tree.body.insert(last + 1, ast.copy_location(ast.Expr(_through("seed", nothing)), tree.body[last]))
+
+
+class _Showing(ast.NodeTransformer):
+    """At a prompt, that includes the expressions inside a loop, but not those inside a function or a class."""
+
+    def __init__(self, lines: List[str]) -> None:
+        self.lines = lines
+
+    def visit(self, node: Any) -> Any:
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.expr)):
+            return node
+        if not isinstance(node, ast.Expr):
+            return self.generic_visit(node)
+        line, end = getattr(node, "end_lineno", None) or node.lineno, getattr(node, "end_col_offset", None) or 0
+        is_silenced = self.lines[line - 1].encode("utf-8", "replace")[end:].partition(b"#")[0].strip().endswith(b";")
+        if not _is_text(node.value) and not is_silenced:
+            node.value = _through("show_result" if isinstance(node.value, ast.Call) else "show", node.value)
+        return node
+
+
+class _Printing(ast.NodeTransformer):
+    """Hands the recorder each value that is printed. A decorator may compile its function, so that is left alone."""
+
+    def visit(self, node: Any) -> Any:
+        if isinstance(node, ast.FunctionDef) and node.decorator_list:
+            return node
+        self.generic_visit(node)
+        if isinstance(node, ast.Call) and getattr(node.func, "id", getattr(node.func, "attr", "")) in _PRINTING:
+            node.args = [self._seen(argument) for argument in node.args]
+        return node
+
+    def _seen(self, argument: Any) -> Any:
+        if isinstance(argument, ast.Starred):
+            spread = ast.copy_location(ast.List(elts=[argument], ctx=ast.Load()), argument)
+            return ast.copy_location(ast.Starred(value=_through("see", spread), ctx=ast.Load()), argument)
+        parts = argument.values if isinstance(argument, ast.JoinedStr) else []
+        fields = [part for part in parts if isinstance(part, ast.FormattedValue)]
+        if fields and not any(field.format_spec for field in fields):
+            for field in fields:
+                field.value = _through("see", field.value)
+            return argument
+        return argument if _is_text(argument) else _through("see", argument)

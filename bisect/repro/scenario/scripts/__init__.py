@@ -1,0 +1,1 @@
+"""Scripts as people have them: notebooks, transcripts, and files with a header of requirements."""

@@ -1,0 +1,105 @@
+"""Tells a script's form from its text, and gives its plain Python."""
+
+import ast
+import re
+from dataclasses import replace
+from itertools import takewhile
+
+from packaging.specifiers import SpecifierSet
+
+from repro.errors import BadInput
+from repro.scenario.scripts.cells import from_notebook
+from repro.scenario.scripts.code import Code, parsed
+from repro.scenario.scripts.magics import Magics
+from repro.scenario.scripts.transcripts import PROMPT, from_transcript
+from repro.scenario.text import parse_toml, with_plain_lines
+from repro.scenario.values import parse_requirement
+
+_NOTEBOOK = re.compile(r'\s*+\{\s*+"(?:cells|nbformat|nbformat_minor|metadata|worksheets)"\s*+:')
+_IN_A_STRING = re.compile(r'""".*?"""|\'\'\'.*?\'\'\'', re.S)
+# What IPython gives every session. There is no shell to ask for here.
+_GIVEN = {
+    "display": "display = lambda *values, **_: print(*map(repr, values), sep='\\n')",
+    "get_ipython": "get_ipython = lambda: None",
+}
+_EXPORTED = re.compile(r"^([ \t]*)get_ipython\(\)\.(system|magic|run_line_magic|run_cell_magic)(\(.*\))[ \t]*$", re.M)
+
+
+def as_code(text: str, name: str = "") -> Code:
+    """Plain Python comes back as it is. So does what is none of the known forms, for Python to say what is wrong."""
+    text = with_plain_lines(text)
+    if name.lower().endswith(".ipynb") or _NOTEBOOK.match(text):
+        code = _with_ipythons_names(from_notebook(text, name or "The notebook"))
+    elif parsed(text) is not None and not _EXPORTED.search(text):
+        code = Code(text)
+    elif any(map(PROMPT.match, _IN_A_STRING.sub("", text).split("\n"))):
+        code = _with_ipythons_names(from_transcript(text))
+    else:
+        code = _from_cells(text)
+    return _with_header(code, code.text if code.form == "notebook" else text, name)
+
+
+def _from_cells(text: str) -> Code:
+    """Cells that were pasted one after another, or that nbconvert wrote."""
+    magics, lines = Magics(), []
+    for cell in re.split(r"\n(?=%%|# ?%%|# In ?\[)", _EXPORTED.sub(_as_typed, text)):
+        lines += magics.cell(cell.split("\n"))
+    if (code := "\n".join(lines)) == text:
+        return Code(text)
+    return _with_ipythons_names(Code(code, "notebook", tuple(magics.requirements), left_out=tuple(magics.left_out)))
+
+
+def _as_typed(call: re.Match[str]) -> str:
+    try:
+        given = ast.literal_eval(call[3][:-1] + ",)")
+        name, *rest = map(str, given)
+    except (ValueError, SyntaxError, TypeError):
+        return call[0]
+    sign = {"system": "!", "run_cell_magic": "%%"}.get(call[2], "%")
+    return "\n".join([f"{call[1]}{sign}{' '.join([name, *rest[:1]])}", *rest[1:]])
+
+
+def _with_ipythons_names(code: Code) -> Code:
+    """They are defined on a line that is free, or else before the first simple statement."""
+    wanted = [line for name, line in _GIVEN.items() if re.search(rf"(?<![\w.]){name}\(", code.text)]
+    if not wanted:
+        return code
+    lines, tree = code.text.split("\n"), parsed(code.text)
+    first = tree.body[0] if tree and tree.body else None
+    free = range(first.lineno - 1 if first else 0)
+    if (at := next((nth for nth in free if not lines[nth].strip()), None)) is not None:
+        lines[at] = "; ".join(wanted)
+    elif first and not hasattr(first, "body"):
+        at, column = (first.end_lineno or first.lineno) - 1, first.end_col_offset
+        is_import = isinstance(first, ast.ImportFrom) and first.module == "__future__"
+        if is_import:
+            lines[at] = "; ".join([lines[at].encode()[:column].decode(), *wanted])
+        else:
+            lines[first.lineno - 1] = "; ".join([*wanted, lines[first.lineno - 1]])
+    else:
+        lines.insert(0, "; ".join(wanted))
+    return replace(code, text="\n".join(lines))
+
+
+def _with_header(code: Code, text: str, name: str) -> Code:
+    """The block of PEP 723. One that is never closed is only a comment."""
+    lines = [line.rstrip() for line in text.split("\n")] if "# /// script" in text else []
+    blocks = []
+    for start in [nth + 1 for nth, line in enumerate(lines) if line == "# /// script"][:2]:
+        comments = list(takewhile(lambda line: line == "#" or line.startswith("# "), lines[start:]))
+        ends = [nth for nth, line in enumerate(comments) if line == "# ///"]
+        blocks += [(start, "\n".join(line[2:] for line in comments[: ends[-1]]))] if ends else []
+    if not blocks:
+        return code
+    where = f"{name or 'The script'}:{blocks[-1][0]}"
+    if len(blocks) > 1:
+        raise BadInput(f"{where}: there is a second `# /// script` block.", "Keep one of them.")
+    try:
+        header = parse_toml(blocks[0][1])
+        listed, python = header.get("dependencies", []), header.get("requires-python")
+        if not isinstance(listed, list) or not all(isinstance(each, str) for each in (*listed, python or "")):
+            raise ValueError("`dependencies` is a list of strings, and `requires-python` a string")
+        requirements, allowed = tuple(map(parse_requirement, listed)), python and str(SpecifierSet(python))
+    except ValueError as error:
+        raise BadInput(f"{where}: the script's header cannot be read: {error}.", "Correct it, or remove it.") from None
+    return replace(code, requirements=(*requirements, *code.requirements), python=allowed or None)

@@ -1,0 +1,1 @@
+"""Judges a trial by what it shows, with the good end as the reference."""
