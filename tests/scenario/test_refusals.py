@@ -34,7 +34,7 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "program",
     [
-        *({"script": name} for name in ("a.ipynb", "saved.py", "download", "colab.txt")),
+        {"command": "python colab.txt"},
         {"command": "python a.ipynb"},
         {"command": "python3.11 -u -W error saved.py --epochs 1"},
         {"command": "uv run python download"},
@@ -68,10 +68,7 @@ def test_a_command_that_reads_a_notebook_is_left_alone(folder, command):
 
 
 def test_a_notebook_in_a_scenarios_place_is_called_one(folder):
-    assert (
-        "nbconvert --to python a.ipynb"
-        in refusal(load_scenario, folder.joinpath("a.ipynb").relative_to(folder)).next_step
-    )
+    assert "--script a.ipynb" in refusal(load_scenario, folder.joinpath("a.ipynb").relative_to(folder)).next_step
 
 
 @pytest.mark.parametrize("pair", [("six==1.15", "Six==1.16"), ("a_b>=2", "A-B<2"), ("a==1.*", "a[x]~=2.1")])

@@ -39,6 +39,7 @@ class Shared(Running, total=False):
     env: Pairs | None
     network: bool
     tiny: bool
+    compare: bool
     gpus: int | str | None
     timeout: Duration | None
 

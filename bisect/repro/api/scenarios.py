@@ -15,6 +15,7 @@ from repro.errors import BadInput, nearest_choice
 from repro.scenario.model import Scenario
 from repro.scenario.overrides import is_setting, setting_names, with_requirements, with_settings
 from repro.scenario.reader import load_scenario, locate, validate
+from repro.scenario.scripts.reading import with_its_requirements
 from repro.scenario.workload import Workload
 
 
@@ -28,11 +29,14 @@ def scenario_from(source: Source | None, options: Shared, here: Path = Path()) -
         scenario = validate({**program, "name": name, "folder": here.absolute()}, lambda _: "the command line")
     else:
         raise BadInput("There is nothing to run.", "Give a scenario file, --script FILE, or -- COMMAND.")
+    if options.get("compare") and not scenario.compare:
+        scenario = with_settings(scenario, {"compare": "true"})
     if settings := _settings(options):
         scenario = with_settings(scenario, settings)
     if passed := tuple(name for name in texts(options.get("env")) if "=" not in name):
         scenario = scenario.model_copy(update={"pass_env": (*scenario.pass_env, *passed)})
-    return with_requirements(scenario, packages) if (packages := texts(options.get("packages"))) else scenario
+    scenario = with_requirements(scenario, packages) if (packages := texts(options.get("packages"))) else scenario
+    return with_its_requirements(scenario)
 
 
 def _program(options: Shared, here: Path) -> dict[str, Any]:

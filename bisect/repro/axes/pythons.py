@@ -10,7 +10,9 @@ from repro.envs.lock import Target
 from repro.envs.releases import MINORS, Release
 from repro.envs.resolver import pinned_release
 from repro.envs.tools import widely_supported
+from repro.errors import BadInput
 from repro.scenario.model import Scenario
+from repro.scenario.scripts.reading import pythons_allowed
 
 _OWN = f"{sys.version_info.major}.{sys.version_info.minor}"
 _OLDEST_BY_CHOICE = 8
@@ -46,6 +48,7 @@ def python_for(scenario: Scenario, ends: Sequence[Release] = (), date: datetime 
         )
 
     existing = [minor for minor in MINORS if minor == _OWN or widely_supported(minor) < datetime.now(UTC)]
+    existing = _allowed_by_the_script(scenario, existing)
     best_fit = max(map(fit, existing))
     fitting = [minor for minor in existing if fit(minor) == best_fit]
     is_own = _OWN in fitting and rank(_OWN)[1]
@@ -53,3 +56,12 @@ def python_for(scenario: Scenario, ends: Sequence[Release] = (), date: datetime 
     if chosen != _OWN:
         progress.note(f"Using Python {chosen}, which suits these versions. --python names another.")
     return chosen
+
+
+def _allowed_by_the_script(scenario: Scenario, minors: list[str]) -> list[str]:
+    allowed = pythons_allowed(scenario)
+    if not allowed:
+        return minors
+    if fitting := [each for each in minors if any(f"{each}.{patch}" in allowed for patch in range(30))]:
+        return fitting
+    raise BadInput(f"The script requires Python {allowed}, and there is none such.", "Name one with --python.")

@@ -41,6 +41,7 @@ Network = Annotated[bool, Option("--network", help="Let a container use the netw
 Tiny = Annotated[
     bool, Option("--tiny", help="Load tiny stand-ins for the hub's models, and emulate CUDA if there is no GPU.")
 ]
+Compare = Annotated[bool, Option("--compare", help="Output that differs from the good end's is a failure.")]
 RunnerChoice = Annotated[
     str, Option("--runner", metavar="auto|local|docker", envvar="REPRO_RUNNER", help="Where trials run.")
 ]
@@ -67,6 +68,7 @@ _SHARED: dict[str, tuple[object, object]] = {
     "packages": (With, None),
     "set": (Settings, None),
     "env": (Env, None),
+    "compare": (Compare, False),
     "network": (Network, False),
     "tiny": (Tiny, False),
     "gpus": (Gpus, None),

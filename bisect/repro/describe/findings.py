@@ -29,6 +29,10 @@ def described(finding: Finding) -> Described:
         case _:
             assert isinstance(finding, OnAxis)
             told = _on_axis(finding)
+    if finding.context.scenario.compare:
+        from repro.describe import comparing
+
+        told = replace(told, rows=(*comparing.rows(finding), *told.rows))
     other = finding.remark("other side")
     return Described(
         f"with {other.facts['held']}: {told.headline}" if other else told.headline,

@@ -58,6 +58,22 @@ REASONS: dict[Reason, tuple[str, str]] = {
     "better": ("{name}, the bad end, has the better {metric}", ""),
     "under": ("{name}, the bad end, is not beyond the threshold of {threshold}", ""),
     "over": ("{subject} {good}, the good end, is already beyond the threshold of {threshold}", ""),
+    "same output": (
+        "{subject} {good} and {bad} show the same, so there is no difference to hunt",
+        f"{_VERSIONS}, or name a --good that is further away.",
+    ),
+    "other output": ("{subject} {good} and {bad} differ, but not in the way that is hunted", ""),
+    "same output back to": ("{subject} {bad} shows no difference to hunt, as far as {point}", f"{_VERSIONS}."),
+    "shows expected": ("{name} shows what is expected, so there is no difference to hunt", f"{_VERSIONS}."),
+    "always shown": ("Every {noun} of {subject} that was tried shows that, as far as {point}", _ELSEWHERE),
+    "nothing to compare with": (
+        "No other {noun} of {subject} that was tried runs to the end, so there is nothing to compare {bad} with",
+        "Name a --good that runs, or leave out what only {bad} can do.",
+    ),
+    "output varies": (
+        "{spot} does not show the same each time, so its output names nobody",
+        "If the wrong output comes only sometimes, use --flaky.",
+    ),
     "gradual": ("The change in {metric} is gradual: no {noun} made a quarter of it", ""),
     "unclear": ("The ends differ in {metric}, but no step stood out when it was measured again", ""),
 }

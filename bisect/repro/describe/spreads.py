@@ -35,6 +35,10 @@ def headline(found: Narrowed) -> str | None:
 def failure_of(finding: Finding) -> Failure | None:
     if isinstance(finding, Narrowed) and isinstance(finding.spread, Numbers) and finding.spread.main:
         return Failure("metric", _name(finding), _told(finding, finding.spread.main))
+    if finding.failure and finding.failure.kind == "output":
+        from repro.describe.comparing import as_at_the_boundary
+
+        return as_at_the_boundary(finding)
     return finding.failure
 
 

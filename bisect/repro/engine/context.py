@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from repro.engine.trials import Spot, Trial, Trials
 from repro.runners.job import Start
 from repro.scenario.model import Scenario
 from repro.verdict.oracle import Oracle
+
+if TYPE_CHECKING:
+    from repro.engine.comparing.comparison import Comparison
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Context:
     """The points of the search before, whose trials cost nothing."""
     shortage: Callable[[Trial], str | None] | None = None
     """What a trial ran out of. That is one failure, though each amount of it may end in another error."""
+    comparison: "Comparison | None" = None
+    """How the ends' output differs, once a search has compared it."""
 
     @classmethod
     def of(cls, scenario: Scenario, trials: Trials) -> "Context":

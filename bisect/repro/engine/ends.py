@@ -15,7 +15,7 @@ from repro.search.positions import Verdict, next_in_walk
 def settle(points: Points, method: Method) -> OnAxis | None:
     """None once `points.ends` bracket the failure. Raises Disagrees."""
     method.begin(points)
-    if stop := _take_reference(points) or method.provoke(points):
+    if stop := _take_reference(points) or _take_output(points) or method.provoke(points):
         return stop
     points.exemplar = points.seen[points.ends.bad]
     return walk(points, method) if points.ends.good is None else _settle_good_end(points, method, points.ends.good)
@@ -31,6 +31,14 @@ def _take_reference(points: Points) -> NoAnswer | None:
         points.seen[good] = points.second_try(good, points.seen[good])
     points.set_oracle(replace(points.oracle, reference=points.seen[good].trials[0].reading.outputs))
     return points.no_answer("good end does not pass", good) if points.oracle.reference is None else None
+
+
+def _take_output(points: Points) -> OnAxis | None:
+    if not points.context.scenario.compare:
+        return None
+    from repro.engine.comparing.reference import take_output
+
+    return take_output(points)
 
 
 def _settle_good_end(points: Points, method: Method, good: int) -> OnAxis | None:
@@ -104,7 +112,7 @@ def as_of_today(points: Points, method: Method, stop: NoAnswer) -> Points | OnAx
         if axis and first and not points.is_inherited and axis.setup(points.ends.bad).lock.key != first.lock.key:
             today = Points(axis, points.ends, points.context)
             method.begin(today)
-            if method.provoke(today) is None:
+            if (_take_output(today) or method.provoke(today)) is None:
                 return _if_hunted(today, method, stop)
     return stop
 

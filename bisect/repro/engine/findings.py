@@ -16,13 +16,17 @@ from repro.search.positions import Change, Flip, Verdict
 from repro.verdict.failure import Failure
 from repro.verdict.oracle import Judgement
 
-NotReproduced = Literal["passes", "fails otherwise", "too rare", "same", "better", "under"]
+NotReproduced = Literal[
+    "passes", "fails otherwise", "too rare", "same", "better", "under",
+    "same output", "other output", "same output back to", "shows expected",
+]  # fmt: skip
 NoGoodEnd = Literal[
-    "good end fails alike", "good end does not pass", "none passes", "red at both ends", "fail as often", "over"
-]
+    "good end fails alike", "good end does not pass", "none passes", "red at both ends", "fail as often", "over",
+    "always shown", "nothing to compare with",
+]  # fmt: skip
 Inconclusive = Literal[
     "untestable", "no number", "not yet failed", "no good end yet", "ends may not differ", "gradual", "unclear",
-    "out of time", "same lock", "packaging differs", "history lacks it", "not among these",
+    "out of time", "same lock", "packaging differs", "history lacks it", "not among these", "output varies",
 ]  # fmt: skip
 Reason = NotReproduced | NoGoodEnd | Inconclusive
 Topic = Literal[

@@ -17,6 +17,7 @@ from repro.journal.result import StageSummary
 from repro.search.positions import Verdict, flips
 
 _MOST_POINTS_KEPT = 5000
+_MAY_SHOW_TODAY = ("passes", "fails otherwise", "too rare", "same output")
 
 
 def search(axis: Axis, ends: Ends, context: Context, confirms: bool = True) -> OnAxis:
@@ -58,7 +59,7 @@ class _Search:
     def _settled(self) -> OnAxis:
         method = method_for(self.points.context)
         stop = settle(self.points, method)
-        if not (isinstance(stop, NoAnswer) and stop.reason in ("passes", "fails otherwise", "too rare")):
+        if not (isinstance(stop, NoAnswer) and stop.reason in _MAY_SHOW_TODAY):
             return stop or self._located()
         if isinstance(today := as_of_today(self.points, method, stop), OnAxis):
             return today
@@ -78,10 +79,22 @@ class _Search:
             progress.note(f"{series.spot} behaves differently in a new process. Searching again without shortcuts.")
             self.points = Points(points.axis, points.ends, replace(points.context, start="plain"))
             return self.finding().remarking("without shortcuts")
+        if points.oracle.hunts_output and not points.context.is_flaky:
+            return self._without_noise(series)
         passed, runs = points.tally(series)["good"], len(series.trials)
         progress.note(f"{series.spot} passed {passed} of {runs} runs. Going on as with --flaky.")
         points.context = replace(points.context, is_flaky=True)
         return self._settled().remarking("flaky", point=series.spot, passed=passed, runs=runs)
+
+    def _without_noise(self, series: Series) -> OnAxis:
+        """Output that comes and goes is noise, unless --flaky says that it is the failure."""
+        from repro.engine.comparing.reference import without_the_hunted
+
+        if not (points := without_the_hunted(self.points)):
+            return replace(self.points.no_answer("output varies", shows=False), facts={"spot": series.spot})
+        progress.note(f"{series.spot} does not show the same each time. Looking for another difference.")
+        self.points = points
+        return self.finding()
 
     def _so_far(self) -> OnAxis:
         points, verdicts = self.points, self.points.verdicts()

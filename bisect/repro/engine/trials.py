@@ -40,6 +40,7 @@ _NOT_INPUTS = {
     "exclude",
     "expect",
     "metric",
+    "compare",
     "packages",
     "python",
     "project",
@@ -115,6 +116,7 @@ class Trials:
         self._threads = Threads(_SPARE_THREADS + (self.options.jobs or 0))
         self._running = 0
         self._closed = False
+        self._last_told = ""
         self._reusable: dict[str, Outcome | None] = {}
         self._ran: list[Ran] = []
         self._stand_ins: StandIns | None = None
@@ -174,7 +176,10 @@ class Trials:
             self.journal.add_verdict(summary)
         if earlier is None or earlier.verdict != verdict:
             took = "on a second look" if earlier else "reused" if trial.cached else f"{trial.outcome.seconds:.1f} s"
-            progress.note(f"{trial.spot}: {verdict} ({took})" + (f"  {reason}" if verdict != "good" else ""))
+            told = f"{trial.spot}: {verdict} ({took})" + (f"  {reason}" if verdict != "good" else "")
+            if not earlier or told != self._last_told:
+                progress.note(told)
+            self._last_told = told
 
     def finish(self, result: Result) -> Result:
         """The result with the run's trials, after it is in the journal."""
@@ -224,6 +229,7 @@ class Trials:
     def _identify(self, job: Job, nth: int) -> str:
         """Of all that a trial is given. `reuse` adds what it was seen to read."""
         scenario = job.scenario.model_dump(mode="json", exclude=_NOT_INPUTS) | {"size": job.scenario.size}
+        scenario |= {"compare": job.scenario.compare.recorded} if job.scenario.compare else {}
         place = self.runner.name, self.runner.identity(job.scenario)
         way = job.subject, job.start, job.tests, job.record_models
         return f"{cache.digest(__version__, scenario, job.lock.key, job.inputs.digest, place, way)}-{nth}"
@@ -249,6 +255,10 @@ class Trials:
             from repro.verdict.metrics import measured
 
             reading = measured(reading, outcome, job.scenario.metric)
+        if job.scenario.compare:
+            from repro.verdict.showing.failures import shown_by
+
+            reading = replace(reading, shown=shown_by(outcome, job.lock))
         return Trial(identifier, spot, job, outcome, reading, cached=earlier is not None)
 
     def _attempt(self, job: Job, spot: Spot, cancel: threading.Event) -> Outcome:

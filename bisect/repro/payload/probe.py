@@ -31,6 +31,10 @@ def start() -> None:
         from .tiny import imports
 
         imports.start()
+    if os.environ.get("REPRO_COMPARE"):
+        from .showing import recorder
+
+        recorder.start()
     if os.environ.get("REPRO_RECORD_MODELS"):
         from .recording import start_recording
 

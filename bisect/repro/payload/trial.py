@@ -19,6 +19,7 @@ from .world.entering import World
 
 HEAD_BYTES = 8 << 10
 TAIL_BYTES = 24 << 10
+_COMPARED_BYTES = 1 << 20
 # How long the other ranks get to fail by themselves, after the first has.
 _GRACE_SECONDS = 3.0
 
@@ -26,7 +27,8 @@ _GRACE_SECONDS = 3.0
 class _Log:
     """The head and the tail of one pipe."""
 
-    def __init__(self) -> None:
+    def __init__(self, head_bytes: int = HEAD_BYTES) -> None:
+        self.head_bytes = head_bytes
         self.reader, self.writer = os.pipe()
         self.head = self.tail = b""
         self.size = 0
@@ -34,7 +36,7 @@ class _Log:
     def take(self) -> bool:
         data = os.read(self.reader, 1 << 20)
         self.size += len(data)
-        room = HEAD_BYTES - len(self.head)
+        room = self.head_bytes - len(self.head)
         self.head += data[:room]
         self.tail = (self.tail + data[room:])[-TAIL_BYTES:]
         return bool(data)
@@ -81,7 +83,8 @@ class Supervisor:
 
     def _supervise(self, world: World) -> Dict[str, Any]:
         scratch = world.scratch
-        logs = [(_Log(), _Log()) for _ in range(self.request["ranks"])]
+        head_bytes = _COMPARED_BYTES if self.request["variables"].get("REPRO_COMPARE") else HEAD_BYTES
+        logs = [(_Log(head_bytes), _Log()) for _ in range(self.request["ranks"])]
         gauges = Gauges(scratch.root)
         reports, reporter = os.pipe()
         started = time.monotonic()

@@ -51,6 +51,7 @@ def failure_object(failure: Failure) -> dict[str, Any]:
         "test": failure.test,
         "where": place_of(failure),
         "weak": failure.is_weak,
+        **({"expected": failure.expected, "actual": failure.actual} if failure.kind == "output" else {}),
     }
 
 

@@ -9,6 +9,7 @@ from repro.errors import BadInput
 from repro.runners import hub
 from repro.runners.project import Project, project_of
 from repro.scenario.model import HubFiles, Scenario
+from repro.scenario.scripts.reading import stand_in_for
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Inputs:
     """The snapshots of the scenario's `hub` files."""
     digest: str
     """Changes when any of them does, but for the files that git ignores. Those count if a trial reads them."""
+    code: str | None = None
+    """The Python that stands for a script which is a notebook or a transcript."""
 
 
 def inputs_key(scenario: Scenario) -> str:
@@ -36,7 +39,8 @@ def inputs_of(scenario: Scenario) -> Inputs:
     snapshots = tuple(map(hub.fetch, scenario.hub))
     folders = [_listing(folder) for folder in (weights, *snapshots) if folder]
     digest = cache.digest(project and (project.root, project.sources), folders)
-    return Inputs(project, _script(scenario, project) if project else None, weights, snapshots, digest)
+    script = _script(scenario, project) if project else None
+    return Inputs(project, script, weights, snapshots, digest, stand_in_for(scenario))
 
 
 def _script(scenario: Scenario, project: Project) -> str | None:

@@ -1,5 +1,6 @@
 """Turns a job into a request for an agent, and the reply into an outcome."""
 
+import json
 import os
 import re
 from dataclasses import asdict
@@ -61,12 +62,14 @@ def request_for(job: Job, environment: Environment, place: Place, plan: Plan, fo
         "REPRO_SUBJECT_MODULES": " ".join(modules),
         "REPRO_RECORD_MODELS": "1" if job.record_models else "",
         **(_tiny_variables(job, place) if scenario.tiny else {}),
+        "REPRO_COMPARE": json.dumps(scenario.compare.recorded) if scenario.compare else "",
     }
     return {
         "prefix": prefix,
         "fork": fork,
         "workload": workload_of(job, place),
         "script": job.inputs.script and [job.inputs.script, *scenario.args],
+        "code": job.inputs.code,
         "command": scenario.command,
         "ranks": scenario.ranks,
         "distributed": scenario.ranks > 1 or scenario.strategy in ("ddp", "fsdp"),

@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 from pydantic import Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
+from repro.scenario.comparing import Compare, on_or_keys
 from repro.scenario.values import (
     Conflict,
     PythonVersion,
@@ -127,6 +128,8 @@ class Scenario(Workload):
     """The failure to hunt, as keys or as the last line of its traceback. By default, that of the bad end."""
     metric: Metric | None = None
     """A number to hunt, as keys or by its name."""
+    compare: Annotated[Compare | None, on_or_keys] = None
+    """Whether a change in output is the failure: true, or keys that say what to compare."""
     bisect: Bisect = Bisect()
     """What `repro bisect` searches."""
     matrix: dict[str, Annotated[tuple[Text, ...], one_or_many]] = {}
@@ -209,6 +212,10 @@ class Scenario(Workload):
             raise Conflict("args", "`args` go to a script. Give `script`, or put them in `command`")
         if self.tiny and self.model:
             raise Conflict("tiny", "`tiny` is for a script or a command. Here, write `model: {type: NAME}`")
+        if self.compare and self.metric:
+            raise Conflict("compare", "`compare` and `metric` hunt different things. Keep one of them")
+        if self.compare and self.model:
+            raise Conflict("compare", "`compare` is for a script or a command. Use `checks: [outputs_match]`")
         if self.gpus == 0 and self.wanted_gpus and not self.may_emulate:
             raise Conflict("gpus", "CUDA needs a GPU, and `gpus` gives it none. Remove that, or use `device: cpu`")
         return self

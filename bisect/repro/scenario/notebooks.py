@@ -1,4 +1,4 @@
-"""Refuses a notebook in a script's place. Its JSON is a Python literal, so it would pass without running a cell."""
+"""Refuses a notebook that a command hands to Python. Its JSON is a literal, so it would pass without running a cell."""
 
 import re
 import shlex
@@ -21,11 +21,9 @@ _OPTION_VALUE = re.compile(r"[\w:=,-]*|[\d.:]+|.*\.(?:ya?ml|toml|ini|cfg|prof)")
 
 def refuse_notebook(path: Path, shown: str) -> None:
     if path.suffix.lower() == ".ipynb" or _opens_like_a_notebook(path):
-        name = shlex.quote(f"{shown.removesuffix('.ipynb')}.ipynb")
-        first = "Run" if shown.endswith(".ipynb") else f"Rename it to {name}, run"
         raise BadInput(
             f"{shown} is a notebook, and Python would run none of its cells.",
-            f"{first} `jupyter nbconvert --to python {name}`, and give the .py file that it writes as --script.",
+            f"Pass it as --script {shlex.quote(shown)}.",
         )
 
 

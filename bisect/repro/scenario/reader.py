@@ -89,7 +89,7 @@ def validate(data: Mapping[str, Any], where: Callable[[Place], str]) -> Scenario
                 else f"Paths are relative to {scenario.folder.absolute()}."
             )
             raise BadInput(f"{where((key,))}: there is no {key} {value}.", advice)
-    for name in [scenario.script] if scenario.script else scripts_of(scenario.command or ()):
+    for name in scripts_of(scenario.command or ()):
         refuse_notebook(scenario.folder / name, name)
     return scenario
 
