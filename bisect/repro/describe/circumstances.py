@@ -40,6 +40,7 @@ def qualified(result: Result, circumstances: Circumstances) -> Result:
         return result
     unsettled = {"before": None, "after": None, "candidates": (), "confidence": None, "flips": ()}
     emptied: dict[str, object] = {"culprits": [], "findings": [], "breaks": [], "safe": None}
+    emptied |= {key: [] for key in ("upgraded", "held", "bounds", "together")}
     return replace(
         result,
         status="inconclusive",

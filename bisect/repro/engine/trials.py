@@ -193,6 +193,12 @@ class Trials:
         with self._guard:
             return tuple(self._summaries.values())
 
+    def finished(self) -> list[Trial]:
+        """Those that have a verdict so far, but for the points that had no lock to run."""
+        with self._guard:
+            promises = [self._trials[identifier] for identifier in self._summaries if identifier in self._trials]
+        return [promise.result() for promise in promises]
+
     def circumstances(self) -> Circumstances:
         return circumstances_of(list(self._ran))
 

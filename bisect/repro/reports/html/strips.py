@@ -30,10 +30,13 @@ class Tile:
 def tiles_of(stage: StageSummary, trials: Sequence[TrialSummary]) -> list[Tile]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     first: dict[str, int] = {}
+    # A trial of several packages at once stands for the points that the stage names it for.
+    named = {identifier: point for point, identifier in stage.details.get("trials", {}).items()}
     for number, trial in enumerate(trials, 1):
-        if (trial.axis, trial.subject) == (stage.axis, stage.subject):
-            counts[trial.point][trial.verdict] += 1
-            first.setdefault(trial.point, number)
+        is_own = (trial.axis, trial.subject) == (stage.axis, stage.subject)
+        if point := trial.point if is_own else named.get(trial.id):
+            counts[point][trial.verdict] += 1
+            first.setdefault(point, number)
     tiles = []
     for tried, run in groupby(stage.points, key=lambda point: point in counts):
         if tried:
@@ -52,6 +55,8 @@ def _tile(point: str, count: Counter[str], role: str, trial: int) -> Tile:
 
 
 def _role(point: str, stage: StageSummary) -> str:
+    if "marks" in stage.details:
+        return str(stage.details["marks"].get(point, ""))
     if stage.status == "found" and point in (stage.before, stage.after):
         last, first = ("last good", "first bad") if stage.find == "regression" else ("last bad", "first good")
         return first if point == stage.after else last
