@@ -47,6 +47,7 @@ AREAS = (
     Area("projects", "running runs' copies of projects", "never", "(?!)"),
     Area("exports", "reproducers being checked", "never", "(?!)"),
     Area("leftovers", "notes on files that trials left outside their world", "never"),
+    Area("reports", "the code of bug reports", "never"),
     Area("journals", "the records of runs", "never"),
     Area("locks", "resolved versions", "never", rf"{_DIGEST}\.json"),
     Area("listings", "the indexes' lists of releases", "never", r".+-[\w-]+\.json"),

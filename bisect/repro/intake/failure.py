@@ -74,7 +74,7 @@ def find_failure(lines: Sequence[Line]) -> Fact[Failure] | None:
         # An error that the reporter quotes goes before the traceback in a later comment.
         between = (each.text for each in lines if inline and inline.line.number < each.number < line.number)
         if not any(map(_COMMENT_STARTS.search, between)) or (inline and inline.value.type == root.short_type):
-            return Fact(Failure(root.short_type, _stable(root.message), _places(raised)), line, said)
+            return Fact(Failure(root.short_type, stable_part(root.message), _places(raised)), line, said)
     return inline
 
 
@@ -91,7 +91,7 @@ def _inline(lines: Sequence[Line]) -> Fact[Failure] | None:
             in_backticks = line.raw.count("`", 0, quoted.start()) > 0
             message = (quoted[2].partition("`")[0] if in_backticks else quoted[2]).rstrip("* ")
             is_title = line.number == 1 and len(lines) > 1 and not places
-            return Fact(Failure(quoted[1], "" if is_title else _stable(message), places), line, quoted[0])
+            return Fact(Failure(quoted[1], "" if is_title else stable_part(message), places), line, quoted[0])
     return None
 
 
@@ -134,7 +134,7 @@ def _places(raised: Raised) -> tuple[str, ...]:
     return tuple(f"{path[1]}{path[2]} {function}".replace("\\", "/") for path, function in paths if path)
 
 
-def _stable(message: str) -> str:
+def stable_part(message: str) -> str:
     pieces = [piece.strip(" ,:;([") for piece in _VOLATILE.split(message.partition("\n")[0][:300])]
     piece = pieces[0] if len(pieces[0]) >= 20 else max(pieces[:2], key=len)
     piece = piece if len(piece) <= 120 else piece[:120].rpartition(" (" if " (" in piece[20:120] else " ")[0]

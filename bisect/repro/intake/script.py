@@ -22,7 +22,7 @@ _MOST_CHARACTERS = 200_000
 _CARRIES_ON = re.compile(r"(?:else|elif|except|finally)\b")
 _OPENS_A_BLOCK = re.compile(r"(?:def \w+\(.*|class \w.*|for \w.* in .*|(?:if|with) \S*[_.(].*|else|try|except.*):\n")
 _NOTEBOOK_ONLY = re.compile(r"[!%]{1,2}[a-z]")
-_STRAIGHT = {0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"}
+STRAIGHT = {0x201C: '"', 0x201D: '"', 0x2018: "'", 0x2019: "'"}
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Script:
 
 
 @dataclass(frozen=True)
-class _Snippet:
+class Snippet:
     rows: tuple[tuple[Line, str], ...]
 
     @property
@@ -61,49 +61,49 @@ def find_script(lines: Sequence[Line]) -> Script | None:
         piece = _parse(snippet.text)
         if tree is None or piece is None or len(text) > _MOST_CHARACTERS:
             break
-        needed = set(_undefined(piece))
+        needed = set(undefined_in(piece))
         whole = _parse(f"{text}\n{snippet.text}")
         # A piece that binds the same names again is a variant or a workaround, and one that stands alone is another's.
-        if whole is None or not needed or needed & set(_undefined(whole)) or _assigned(piece) & _assigned(tree):
+        if whole is None or not needed or needed & set(undefined_in(whole)) or _assigned(piece) & _assigned(tree):
             break
         text, tree, rows = f"{text}\n{snippet.text}", whole, [*rows, *snippet.rows]
-    if tree is not None and not _parses_as_typed(text):
-        text = text.translate(_STRAIGHT)
+    if tree is not None and not parse_as_typed(text):
+        text = text.translate(STRAIGHT)
     used = tuple(line for line, code in rows if code.strip())
-    return Script(text, used, _imports(rows), _undefined(tree) if tree else (), tree is not None)
+    return Script(text, used, _imports(rows), undefined_in(tree) if tree else (), tree is not None)
 
 
-def _snippets(lines: Sequence[Line]) -> Iterator[_Snippet]:
+def _snippets(lines: Sequence[Line]) -> Iterator[Snippet]:
     for block, group in groupby(lines, key=lambda line: line.block):
         run = list(group)
         rows = [(line, f"# {line.raw}" if _NOTEBOOK_ONLY.match(line.raw) else line.raw.rstrip()) for line in run]
         if any(line.raw.lstrip().startswith((">>> ", "In [")) for line in run):
             typed = [(line, line.raw[prompt.end() :]) for line in run if (prompt := _PROMPT.match(line.raw))]
-            if _is_code(_parse(_Snippet(tuple(typed)).text)):
-                yield _Snippet(tuple(typed))
+            if _is_code(_parse(Snippet(tuple(typed)).text)):
+                yield Snippet(tuple(typed))
                 continue
-        whole = _Snippet(tuple(rows))
+        whole = Snippet(tuple(rows))
         tree = _parse(whole.text) if block else None
         if _is_code(tree) or (block and tree is None and run[0].language in _PYTHON_FENCES and _is_broken(whole)):
             yield whole
         else:
-            yield from _unfenced(rows)
+            yield from unfenced(rows)
 
 
-def _is_broken(snippet: _Snippet) -> bool:
+def _is_broken(snippet: Snippet) -> bool:
     """Whether a fence that does not parse is faulty code, and not sound code with its output under it."""
-    sound = next(_unfenced(snippet.rows), None)
+    sound = next(unfenced(snippet.rows), None)
     rest = snippet.rows if sound is None else [row for row in snippet.rows if row[0].number > sound.rows[-1][0].number]
     return snippet.has_imports and any(re.match(r"\s*(?:def |class |for |with |\w+ = )", code) for _, code in rest)
 
 
-def _unfenced(rows: Sequence[tuple[Line, str]]) -> Iterator[_Snippet]:
+def unfenced(rows: Sequence[tuple[Line, str]]) -> Iterator[Snippet]:
     """Runs of statements that start with an import and end where the prose starts again."""
     at = 0
     while at < len(rows):
         line, code = rows[at]
         if one_liner := _ONE_LINER.search(code[:4000]):
-            yield _Snippet(((line, one_liner[2]),))
+            yield Snippet(((line, one_liner[2]),))
         if not _IMPORT.match(code[:400]):
             at += 1
             continue
@@ -113,21 +113,21 @@ def _unfenced(rows: Sequence[tuple[Line, str]]) -> Iterator[_Snippet]:
             if not rows[at][1].strip() or rows[at][1].lstrip().startswith("#"):
                 at += 1
                 continue
-            first, at = at, _statement_end(rows, at, margin)
-            statement = _Snippet(tuple(rows[first:at]))
+            first, at = at, statement_end(rows, at, margin)
+            statement = Snippet(tuple(rows[first:at]))
             if not _is_code(_parse(statement.text)) and not _lost_its_indentation(statement):
                 break
             end = at
         if end > start:
-            yield _Snippet(tuple(rows[start:end]))
+            yield Snippet(tuple(rows[start:end]))
 
 
-def _lost_its_indentation(statement: _Snippet) -> bool:
+def _lost_its_indentation(statement: Snippet) -> bool:
     """A browser drops the spaces of code that was pasted without a fence. The rest of it is still worth saving."""
     return _OPENS_A_BLOCK.fullmatch(statement.text[:200]) is not None
 
 
-def _statement_end(rows: Sequence[tuple[Line, str]], start: int, margin: int) -> int:
+def statement_end(rows: Sequence[tuple[Line, str]], start: int, margin: int) -> int:
     """The index after the last row of the top-level statement that starts at `start`."""
     depth, quote, joined, end = 0, "", False, start + 1
     for at in range(start, len(rows)):
@@ -165,7 +165,7 @@ def _is_code(tree: ast.Module | None) -> bool:
     return False
 
 
-def _parses_as_typed(text: str) -> ast.Module | None:
+def parse_as_typed(text: str) -> ast.Module | None:
     if len(text) > _MOST_CHARACTERS:
         return None
     with warnings.catch_warnings():
@@ -177,7 +177,7 @@ def _parses_as_typed(text: str) -> ast.Module | None:
 
 
 def _parse(text: str) -> ast.Module | None:
-    return _parses_as_typed(text) or (None if text.isascii() else _parses_as_typed(text.translate(_STRAIGHT)))
+    return parse_as_typed(text) or (None if text.isascii() else parse_as_typed(text.translate(STRAIGHT)))
 
 
 def _assigned(tree: ast.Module) -> set[str]:
@@ -190,7 +190,7 @@ def _assigned(tree: ast.Module) -> set[str]:
     return names
 
 
-def _undefined(tree: ast.Module) -> tuple[str, ...]:
+def undefined_in(tree: ast.Module) -> tuple[str, ...]:
     bound, used = {*dir(builtins), "__file__"}, []
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):

@@ -32,13 +32,13 @@ _FROM_SOURCE = re.compile(rf"({_NAME}) @ (\S+)|-e \S{{1,300}}#egg=({_NAME})")
 _WHEEL = re.compile(rf"-({_VERSION})-(?:cp|py)\d")
 _INSTALLED = re.compile(rf"(?<!\S)({_NAME})-({_VERSION})(?!\S)")
 _SATISFIED = re.compile(rf"Requirement already satisfied: ([A-Za-z][\w.-]{{0,60}}).* \(({_VERSION})\)$")
-_IN_PROSE = re.compile(rf"(?<![\w./\\])v?({_VERSION})(?![\w/%]|\.\d|-\w| ?(?:[kmg]i?b|x|s|ms|sec\w*|times)\b)", re.I)
+IN_PROSE = re.compile(rf"(?<![\w./\\])v?({_VERSION})(?![\w/%]|\.\d|-\w| ?(?:[kmg]i?b|x|s|ms|sec\w*|times)\b)", re.I)
 _WORD = re.compile(r"[A-Za-z][\w-]*|[<>=~!]=?|\d[\w.+*]*|,")
 _FILLER = frozenset(re.findall(r"\S+", "version versions ver v release library package == = >= <= < > ~= is was the"))
 _LINK = frozenset(
     re.findall(r"\S+", "in on with to from and or since using use under until than at vs for of , before")
 )
-_FOREIGN = re.compile(r"cuda|cudnn|nccl|rocm|driver|ubuntu|debian|macos|gcc|glibc|docker|loss|accuracy", re.I)
+FOREIGN = re.compile(r"cuda|cudnn|nccl|rocm|driver|ubuntu|debian|macos|gcc|glibc|docker|loss|accuracy", re.I)
 _DESCRIBES = re.compile(r"\d|previous|latest|old|new|last|good|bad|work|fail|broke|only|both|tried|install|now", re.I)
 _BACK = re.compile(r"\b(?:downgrad\w*|revert\w*|(?:roll\w*|go\w*|went|fall\w*|switch\w*) ?back|pinn(?:ed|ing))\b", re.I)
 _FORWARD = re.compile(r"\b(?:upgrad|updat|bump|chang|migrat)\w*", re.I)
@@ -135,12 +135,12 @@ def _row(text: str, line: Line) -> Iterator[Mention]:
 
 
 def _spoken(line: Line, known: Collection[str]) -> Iterator[Mention]:
-    if not _IN_PROSE.search(line.text):
+    if not IN_PROSE.search(line.text):
         return
     topic: str | None = None
     for clause, following in pairwise([*clauses(line.text), None]):
         assert clause is not None
-        numbers = list(_IN_PROSE.finditer(clause.text))[:_MOST_IN_A_CLAUSE]
+        numbers = list(IN_PROSE.finditer(clause.text))[:_MOST_IN_A_CLAUSE]
         owner: str | None = None
         for number in numbers:
             before = clause.text[max(0, number.start() - 80) : number.start()]
@@ -164,7 +164,7 @@ def _owner(before: str, after: str, known: Collection[str]) -> str | None:
     for word in reversed(_WORD.findall(before)):
         if package_name(word) in known:
             return package_name(word)
-        if _FOREIGN.fullmatch(word):
+        if FOREIGN.fullmatch(word):
             return ""
         if word.lower() in _LINK or word.lower() in ("version", "release"):
             linked = True
@@ -200,6 +200,6 @@ def _result(clause: Clause, number: re.Match[str], following: Clause | None) -> 
     """What the words after a move say of it. Without any, going back helped and going forward hurt."""
     if result := next((cue[2] for cue in clause.cues if cue[0] > number.start()), None):
         return result
-    if following and following.cues and not _IN_PROSE.search(following.text):
+    if following and following.cues and not IN_PROSE.search(following.text):
         return "bad" if _NO_CHANGE.search(following.text) and following.cues[0][2] == "bad" else None
     return None

@@ -1,8 +1,10 @@
 """Appends to a run's journal, and offers the trials that earlier runs of the same scenario finished."""
 
+import json
 import os
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from itertools import takewhile
@@ -12,7 +14,7 @@ from repro import progress
 from repro.envs import cache
 from repro.envs.lock import Lock
 from repro.journal.reading import NewerFormat, StoredJournal, earlier_journals
-from repro.journal.records import Start, TrialRecord, line_of
+from repro.journal.records import Start, TrialRecord, body_of, line_of
 from repro.journal.result import Command, Result, StageSummary, TrialSummary
 from repro.scenario.model import Scenario
 from repro.scenario.private import Secrets, stored_form
@@ -65,8 +67,24 @@ class Journal:
         return list(dict.fromkeys(trial.point for trial in tried if (trial.axis, trial.subject) == (axis, subject)))
 
     def changed_keys(self, scenario: Scenario) -> dict[str, Any]:
-        form = stored_form(scenario)
-        return {key: form.get(key) for key in {**self._base, **form} if form.get(key) != self._base.get(key)}
+        return _changed(self._base, stored_form(scenario))
+
+    def restate(self, scenario: Scenario) -> None:
+        """Makes this the run's scenario, for a command that settles on one only after some trials."""
+        old = self._base
+        with self._guard, cache.disk_errors():
+            self._base = stored_form(scenario)
+            self._start = replace(self._start, scenarios=(self._base,), script=_script_text(scenario))
+            if self._descriptor is None or self._descriptor < 0:
+                return
+            lines = [line_of("start", "", self._start)]
+            lines += [_rebased(line, old, self._base) for line in self.path.read_bytes().splitlines(True)[1:]]
+            draft = cache.draft_of(self.path)
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
+                file.writelines(lines)
+            draft.replace(self.path)
+            before, self._descriptor = self._descriptor, os.open(self.path, os.O_WRONLY | os.O_APPEND)
+            os.close(before)
 
     def add_trial(self, identifier: str, record: TrialRecord, lock: Lock | None) -> None:
         if lock and lock.key not in self._locks:
@@ -101,6 +119,22 @@ class Journal:
             while line and self._descriptor >= 0:
                 line = line[os.write(self._descriptor, line) :]
             self._is_cut = False
+
+
+def _changed(base: dict[str, Any], form: dict[str, Any]) -> dict[str, Any]:
+    return {key: form.get(key) for key in {**base, **form} if form.get(key) != base.get(key)}
+
+
+def _rebased(line: bytes, old: dict[str, Any], new: dict[str, Any]) -> bytes:
+    """A trial's record holds the keys in which it differs from the run's scenario. What is hunted is the run's."""
+    if not line.startswith(b'{"record":"trial"'):
+        return line
+    try:
+        record = body_of(line, TrialRecord)
+    except ValueError:
+        return line
+    form = old | record.changed | {key: new.get(key) for key in ("bisect", "expect", "compare")}
+    return line_of("trial", json.loads(line)["id"], replace(record, changed=_changed(new, form)))
 
 
 def _essential(arguments: Sequence[str]) -> list[str]:

@@ -1,0 +1,52 @@
+"""Chooses, among the differences between two trials' output, the one that the report shows."""
+
+from typing import NamedTuple
+
+from repro.chains.triage.rehearsal import Rehearsal
+from repro.engine.comparing.pairs import Pair, Wanted
+from repro.engine.context import Context
+from repro.engine.stage import Series, Stage
+from repro.engine.trials import Trial
+from repro.intake.pastes.symptoms import Symptoms
+from repro.verdict.showing.separating import Separating
+
+# Of the lines in which two outputs differ, the share that the report must have for it to show one side.
+_SHOWN = 0.5
+_LONGEST_HINT = 2000
+
+
+class Differing(NamedTuple):
+    hints: dict[str, str]
+    """The keys of `compare` that pick this difference. They quote the trials, not the report."""
+    is_shown: bool
+
+
+def differing(good: Trial, bad: Trial, rehearsal: Rehearsal, only_shown: bool) -> Differing | None:
+    """It has stood up to the repeats by which the search tells noise, and the search reuses those."""
+    pair, symptoms = _pair(good, bad, rehearsal), rehearsal.paste.symptoms
+    ways: list[tuple[Wanted, bool]] = [(lambda each: min(_shares(each, symptoms)) >= _SHOWN, True)]
+    # A report that quotes an error is about that, unless it has both outputs.
+    if not symptoms.quotes_an_error:
+        ways += [(lambda each: each.weight == "value" and max(_shares(each, symptoms)) >= _SHOWN, True)]
+        ways += [] if only_shown else [(lambda _: True, False)]
+    for wanted, is_shown in ways:
+        if found := pair.chosen(wanted):
+            texts = zip(("expected", "actual"), found.difference.texts(), strict=True)
+            return Differing({key: text[:_LONGEST_HINT] for key, text in texts if text.strip()}, is_shown)
+    return None
+
+
+def may_differ(good: Trial, bad: Trial, rehearsal: Rehearsal) -> bool:
+    """By these two trials alone."""
+    return bool(_pair(good, bad, rehearsal).candidates())
+
+
+def _pair(good: Trial, bad: Trial, rehearsal: Rehearsal) -> Pair:
+    stage = Stage(Context.of(bad.setup.scenario, rehearsal.trials))
+    return Pair(stage, stage.open(Series(good.spot, good.setup)), stage.open(Series(bad.spot, bad.setup)))
+
+
+def _shares(each: Separating, symptoms: Symptoms) -> list[float]:
+    old, new = (text.splitlines() for text in each.difference.texts())
+    parts = ([line for line in own if line not in other] for own, other in ((old, new), (new, old)))
+    return [symptoms.share_of("\n".join(part)) for part in parts]

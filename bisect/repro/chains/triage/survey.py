@@ -1,0 +1,182 @@
+"""Lets trials say which of the versions in a report is good, and which shows what the report does."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from repro.chains.triage import versions
+from repro.chains.triage.drafts import Draft
+from repro.chains.triage.outputs import differing, may_differ
+from repro.chains.triage.rehearsal import Place, Rehearsal, failure_of, passes, summary_of
+from repro.chains.triage.repairs import cut_after_the_failure, lack_of, mended
+from repro.engine.trials import Trial
+from repro.envs import index
+from repro.envs.releases import Release
+from repro.errors import Untestable
+from repro.intake.failure import stable_part
+from repro.intake.pastes.suspects import Suspect
+from repro.journal.triage import Lack
+from repro.verdict.failure import Failure
+
+_MOST_FAILURES_IN_A_WALK = 2
+
+
+@dataclass(frozen=True)
+class Lead:
+    """What to search."""
+
+    draft: Draft
+    subject: str
+    bad: Release
+    good: Release | None
+    trial: Trial
+    """Of the bad end."""
+    keys: dict[str, Any] = field(default_factory=dict)
+    """Those of the scenario that say what is hunted."""
+    fixed: Release | None = None
+    """A newer release that the report mentions, and that passes."""
+
+
+@dataclass
+class Survey:
+    """One draft at the releases of one suspect."""
+
+    draft: Draft
+    suspect: Suspect
+    start: Release
+    rehearsal: Rehearsal
+    seen: dict[Release, Trial] = field(default_factory=dict)
+    uncut: Draft | None = None
+    """The draft as it was before the lines after its failure were cut."""
+
+    def among_the_mentioned(self) -> Lead | None:
+        """Here any difference counts, since the report names these versions, but one that it shows comes first."""
+        if failure := self.rehearsal.shown(self.at(self.start)):
+            return self._from_failure(self.start, failure)
+        if self._lack(self.start):
+            return None
+        unshown = None
+        before = versions.just_before(self.suspect)
+        for other in (*versions.others_mentioned(self.suspect, self.start), *before):
+            if unshown and other in before:
+                break
+            lead, is_shown = self._against(other, only_shown=unshown is not None)
+            if lead and is_shown:
+                return lead
+            unshown = unshown or lead
+        return None if any(repair.kind == "dropped" for repair in self.draft.repairs) else unshown
+
+    def further_away(self) -> Lead | None:
+        """Some output differs between any two distant releases, so here only what the report shows counts."""
+        paste, python = self.rehearsal.paste, self.rehearsal.scenario(self.draft).python or ""
+        older, newer = versions.further_away(self.suspect, self.start, paste, python)
+        for walk in ([] if paste.symptoms.quotes_an_error else older, newer):
+            failures = 0
+            for other in walk:
+                lead, is_shown = self._against(other, only_shown=True)
+                if lead and is_shown:
+                    return lead
+                if (failures := failures + (not passes(self.seen[other]))) >= _MOST_FAILURES_IN_A_WALK:
+                    break
+        return None
+
+    def as_of_today(self) -> Lead | None:
+        """The reporter may have had newer versions of the other packages than those of the release's own date."""
+        trial = self.rehearsal.run(self.draft, Place(self.suspect.name, self.start, is_today=True))
+        failure = self.rehearsal.shown(trial)
+        return Lead(self.draft, self.suspect.name, self.start, None, trial, _expecting(failure)) if failure else None
+
+    def lack(self) -> Lack:
+        """Why there is no lead."""
+        if lack := self._lack(self.start):
+            return lack
+        if not passes(trial := self.seen[self.start]):
+            return Lack("other error", str(trial.spot), summary_of(trial))
+        passing = sorted(release.version for release, each in self.seen.items() if passes(each))
+        told = f"{self.suspect.name} {', '.join(map(str, passing))}"
+        return Lack("no difference" if self.draft.keys.get("compare") and len(passing) > 1 else "passes", told)
+
+    def at(self, release: Release, beside: Release | None = None) -> Trial:
+        """Its trial, after whatever repairs it needs. Those hold for the other releases too."""
+        if release not in self.seen:
+            place = Place(self.suspect.name, release, beside)
+            draft, trial = mended(self.draft, place, self.rehearsal)
+            if beside and not passes(trial) and not self.rehearsal.shown(trial):
+                own_date = self.rehearsal.run(draft, place, "own date")
+                trial = own_date if passes(own_date) or self.rehearsal.shown(own_date) else trial
+            if draft is not self.draft:
+                self.draft, self.seen = draft, {}
+            self.seen[release] = trial
+        return self.seen[release]
+
+    def _lack(self, release: Release) -> Lack | None:
+        return lack_of(self.at(release), self.rehearsal.paste)
+
+    def _against(self, other: Release, only_shown: bool = False) -> tuple[Lead | None, bool]:
+        """What tells this release from the first one, and whether the report shows that."""
+        is_older = other.version < self.start.version
+        if failure := self.rehearsal.shown(self.at(other, self.start if is_older else None)):
+            return self._from_failure(other, failure), True
+        old, new = (other, self.start) if is_older else (self.start, other)
+        good, bad, symptoms = self.at(old), self.at(new), self.rehearsal.paste.symptoms
+        if not passes(good) or self._lack(new):
+            return None, False
+        if failure := failure_of(bad):
+            is_wanted = not symptoms.quotes_an_error or symptoms.names(failure)
+            return self._lead(new, old, {}) if is_wanted else None, False
+        compare = self.draft.keys.get("compare")
+        if not compare or not (found := differing(good, bad, self.rehearsal, only_shown)):
+            return None, False
+        keys = (compare if isinstance(compare, dict) else {}) | found.hints
+        return self._lead(new, old, {"compare": keys or True}), found.is_shown
+
+    def _from_failure(self, bad: Release, failure: Failure) -> Lead:
+        older = [each for each in reversed(self.suspect.mentioned) if each.version < bad.version]
+        for release in older:
+            if not passes(self.at(release, bad)) and not self.rehearsal.shown(self.at(release)):
+                self._cut(bad)
+            if passes(self.at(release, bad)):
+                return self._lead(bad, release, _expecting(failure))
+        self._cut(bad)
+        newer = (each for each in self.suspect.mentioned if each.version > bad.version)
+        fixed = next((each for each in newer if passes(self.at(each))), None)
+        # A reporter who has the newer release misses the exception, or asks what cured it.
+        is_about_the_fix = fixed is not None and self.suspect.own != bad
+        return replace(self._lead(bad, fixed if is_about_the_fix else None, _expecting(failure)), fixed=fixed)
+
+    def _cut(self, bad: Release) -> None:
+        draft = cut_after_the_failure(self.draft, self.at(bad))
+        if draft is not self.draft and self.rehearsal.shown(self.rehearsal.run(draft, Place(self.suspect.name, bad))):
+            self.uncut, self.draft, self.seen = self.draft, draft, {}
+
+    def _lead(self, bad: Release, good: Release | None, keys: dict[str, Any]) -> Lead:
+        bad = self._nearest(bad, good) if good is None or good.version < bad.version else bad
+        return Lead(self.draft, self.suspect.name, bad, good, self.at(bad), keys)
+
+    def _nearest(self, bad: Release, good: Release | None) -> Release:
+        """The oldest release seen to do as the bad one does. A search has a pre-release only as one of its ends."""
+        shown = summary_of(self.at(bad))
+        inside = (
+            each for each in self.seen if each.version < bad.version and (not good or good.version < each.version)
+        )
+        for release in sorted(inside, key=lambda each: each.version):
+            trial, own = self.seen[release], Place(self.suspect.name, release)
+            if summary_of(trial) != shown or (passes(trial) and may_differ(trial, self.at(bad), self.rehearsal)):
+                continue
+            try:
+                is_the_same = self.rehearsal.setup(self.draft, own).lock.key == trial.setup.lock.key
+            except Untestable:
+                continue
+            if is_the_same or (
+                not index.regular([release]) and summary_of(self.rehearsal.run(self.draft, own)) == shown
+            ):
+                return release
+        return bad
+
+
+def _expecting(failure: Failure) -> dict[str, Any]:
+    if failure.kind in ("hang", "signal"):
+        return {"expect": {"kind": failure.kind}}
+    if failure.kind not in ("exception", "test") or not failure.type:
+        return {}
+    message = stable_part(failure.message) if failure.type != "AssertionError" else ""
+    return {"expect": {"type": failure.type.rpartition(".")[2]} | ({"message": message} if message else {})}

@@ -1,0 +1,234 @@
+"""The packages that a report may be about, each with every version of it that the report mentions.
+
+No wording says which version is good or bad. Trials do.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from packaging.version import Version
+
+from repro.envs.releases import Release
+from repro.intake.installable import installable, parse_loosely
+from repro.intake.lines import Line
+from repro.intake.versions import FOREIGN, IN_PROSE, Mention
+from repro.scenario.names import WELL_KNOWN, package_name
+from repro.scenario.scripts.imports import distribution_of
+
+Releases = Callable[[str], Sequence[Release]]
+_NAME = r"[A-Za-z][A-Za-z0-9_.-]{0,60}"
+_INSTALL = re.compile(
+    r"\b(?:pip[\d.]* install|uv (?:pip install|add)|poetry add|conda install) ([^|&;#`]*)|--with (\S+)"
+)
+_REQUIRED = re.compile(rf"(?<![\w./=-])({_NAME})(\[[\w,-]+\])?(?:[=~]=|[<>]=?)v?\d")
+_INSTALLED = re.compile(r"(?:site|dist)-packages[/\\]+([A-Za-z]\w{0,60})")
+_FILLER = re.compile(r"versions?|ver|v|release|library|package|is|was|the|of|from|to|in|on|at|since|before|after", re.I)
+_NOT_PACKAGES = re.compile(r"c?python\d?|py|pypy|windows|osx?|linux|fedora|clang|platform|system|kernel|pip", re.I)
+# A number with two parts and no name beside it may be anything, so it counts only near the reporter's own version.
+_NEAR = timedelta(days=3 * 365)
+_MOST_VERSIONS = 8
+_MOST_SUSPECTS = 4
+_UNDER_EVERYTHING = ("numpy", "torch", "pytest", "setuptools", "ipython")
+
+
+@dataclass(frozen=True)
+class Suspect:
+    name: str
+    mentioned: tuple[Release, ...]
+    """Oldest first."""
+    own: Release | None
+    """The one that the reporter has: that of the list of packages, or else of the title."""
+    stand_ins: tuple[tuple[str, str], ...] = ()
+    """Each version that the index lacks, with the release that stands for it."""
+
+
+@dataclass(frozen=True)
+class Packages:
+    """What a report says of packages."""
+
+    lines: Sequence[Line]
+    code_lines: frozenset[int]
+    listings: Sequence[Mention]
+    """The rows of its lists of packages and of its environment reports."""
+    repository: str | None
+    releases: Releases
+
+    @cached_property
+    def listed(self) -> dict[str, str | None]:
+        """The packages that it lists or installs, with the version in its environment."""
+        found: dict[str, str | None] = {}
+        for mention in self.listings:
+            if mention.package and not _NOT_PACKAGES.fullmatch(mention.package) and not found.get(mention.package):
+                found[mention.package] = mention.version
+        for line in self.lines:
+            installed = (word for each in _INSTALL.findall(line.text) for word in _named_for_pip(" ".join(each)))
+            required = (each[0] for each in _REQUIRED.findall(line.text) if line.number not in self.code_lines)
+            for name in map(package_name, (*installed, *required)):
+                found.setdefault(name, None)
+        return found
+
+    @cached_property
+    def traced(self) -> list[str]:
+        """The packages in its tracebacks, innermost first."""
+        modules = [module for line in self.lines for module in _INSTALLED.findall(line.raw[:2000])]
+        return list(dict.fromkeys(distribution_of(module) or package_name(module) for module in reversed(modules)))
+
+    @cached_property
+    def title(self) -> Line:
+        return next((line for line in self.lines if line.text), self.lines[0])
+
+    def distribution(self, module: str) -> str | None:
+        """The package that provides a module, if that is well known or the report itself names it."""
+        name = package_name(module.partition(".")[0])
+        named = (*self.listed, *self.traced, self.repository)
+        spellings = (name, f"python-{name}", f"py{name}", f"{name}-py", name.replace("-", ""))
+        return distribution_of(module) or next((each for each in spellings if each in named), None)
+
+    def by_its_versions(self, modules: Iterable[str]) -> str | None:
+        """An import that nothing lists is a package only if the index has it in a version that the report names."""
+        for name in list(dict.fromkeys(package_name(module.partition(".")[0]) for module in modules))[:_MOST_SUSPECTS]:
+            numbers = [(text, owner) for text, owner, _ in self._numbers({name}) if owner in (name, None)]
+            sure = {parse_loosely(text) for text, owner in numbers if owner or text.count(".") > 1}
+            if sure and any(release.version in sure for release in self.releases(name)):
+                return name
+        return None
+
+    def pin(self, name: str) -> str:
+        """The requirement for the reporter's own version of a package, or else for any."""
+        release = self._release(name, self.listed.get(name) or "")
+        series = next((m for line in self.lines for m in re.finditer(_range_of(name), line.text, re.I)), None)
+        return f"{name}=={release.version}" if release else f"{name}{series[1]}" if series else name
+
+    def suspects(self, used: Sequence[str]) -> list[Suspect]:
+        """`used` are the packages that the code needs."""
+        words = [package_name(word) for word in re.findall(r"[A-Za-z][\w-]*", self.title.text)]
+        in_title = [word if word in (*used, *WELL_KNOWN) else self.distribution(word) for word in words]
+        known = {*used, *self.traced, *self.listed, *filter(None, [*in_title, self.repository])}
+        numbers = list(self._numbers(known))
+        spoken = [owner for _, owner, line in numbers if owner and line.number not in self._rows]
+        head = next((name for name, version in self.listed.items() if version), None)
+        named = [*used, *self.traced, *spoken, self.repository, *(name for name in in_title if name in self.listed)]
+
+        def weight(name: str) -> float:
+            versions = {text for text, owner, _ in numbers if owner == name}
+            signs = (
+                (5, name == self.repository), (3, name in in_title), (3, len(versions) > 1), (2, name in spoken),
+                (2, name in self.traced[:1]), (1, name in self.traced), (2, name == head), (2, name in used),
+                (-1.5, name in _UNDER_EVERYTHING),
+            )  # fmt: skip
+            return sum(points for points, holds in signs if holds)
+
+        ranked = sorted(dict.fromkeys(filter(None, named if any(named) else in_title)), key=weight, reverse=True)
+        existing = [name for name in ranked[: _MOST_SUSPECTS + 1] if self.releases(name)][:_MOST_SUSPECTS]
+        found = [self._suspect(name, numbers, takes_bare=False) for name in existing]
+        # Bare numbers go to the likeliest suspect that has such releases.
+        for at, name in enumerate(existing):
+            wider = self._suspect(name, numbers, takes_bare=True)
+            if wider.mentioned != found[at].mentioned or len(wider.mentioned) > 1:
+                return [wider, *found[:at], *found[at + 1 :]] if not found[0].mentioned else _put(found, at, wider)
+        return found
+
+    def suspect(self, name: str) -> Suspect:
+        return self._suspect(name, list(self._numbers({name, *self.listed})), takes_bare=True)
+
+    def date(self) -> datetime | None:
+        """A day by which the report had not been written: that of the newest version that it lists."""
+        listed = [self._release(name, version) for name, version in list(self.listed.items())[:12] if version]
+        return max((release.date for release in listed if release and release.date), default=None)
+
+    @cached_property
+    def _rows(self) -> dict[int, Mention]:
+        return {mention.line.number: mention for mention in reversed(self.listings)}
+
+    def _numbers(self, known: set[str]) -> Iterator[tuple[str, str | None, Line]]:
+        """Each number that is spelt like a version, with the package named beside it. That is "" for another thing."""
+        yield from ((each.version, each.package or "", each.line) for each in self.listings if each.version)
+        for line in self.lines:
+            is_code = line.number in self.code_lines
+            text = line.raw.partition("#")[2] if is_code else re.sub(r"https?://\S+", " ", line.text)
+            for number in list(IN_PROSE.finditer(text[:2000]))[:12]:
+                owner = self._owner(text[max(number.start() - 60, 0) : number.start()], known)
+                if owner is None and (row := self._rows.get(line.number)):
+                    owner = row.package or ""
+                # In a block, numbers are mostly output.
+                is_remark = not line.block or is_code or text.startswith("#") or number[1].count(".") > 1
+                if owner or (owner is None and (is_remark or number[0].startswith("v"))):
+                    yield number[1], owner, line
+
+    def _owner(self, before: str, known: set[str]) -> str | None:
+        for word in reversed(re.findall(r"[A-Za-z][\w-]*|[\d,;]", before)):
+            if (name := distribution_of(word) or package_name(word)) in known:
+                return name
+            if FOREIGN.fullmatch(word) or _NOT_PACKAGES.fullmatch(word):
+                return ""
+            if not _FILLER.fullmatch(word):
+                break
+        return None
+
+    def _suspect(self, name: str, numbers: Sequence[tuple[str, str | None, Line]], takes_bare: bool) -> Suspect:
+        own = [(text, line, owner) for text, owner, line in numbers if owner == name or (takes_bare and not owner)]
+        found = [
+            (self._release(name, text, bool(owner)), text, line, owner) for text, line, owner in own if owner != ""
+        ]
+        sure = [release for release, text, _, owner in found if release and (owner or text.count(".") > 1)]
+        listed = self._release(name, self.listed.get(name) or "")
+        anchor = listed or max(sure or filter(None, (each[0] for each in found)), key=_version, default=None)
+        kept = [each for each in found if each[0] and (each[0] in sure or _is_near(each[0], anchor))]
+        chosen = {release.version: release for release, *_ in kept if release}
+        titled = max((r for r, _, line, _ in kept if r and line is self.title), key=_version, default=None)
+        for release, text, _, _ in kept:
+            # "Broken in 1.13" may mean any release of 1.13.
+            series = _series(self.releases(name), release.version) if release and re.fullmatch(_SERIES, text) else []
+            if series and not any(each.version in chosen for each in series[1:]) and release is anchor is not listed:
+                chosen[series[-1].version] = series[-1]
+        nearest = list(chosen.values())[:_MOST_VERSIONS]
+        stand_ins = {
+            text: str(r.version) for r, text, _, _ in kept if r and "dev" in text and "dev" not in str(r.version)
+        }
+        return Suspect(name, tuple(sorted(nearest, key=_version)), listed or titled, tuple(stand_ins.items()))
+
+    def _release(self, name: str, text: str, is_owned: bool = True) -> Release | None:
+        """A number with no name beside it has to be a release, or a series. Another may have a stand-in."""
+        version, known = parse_loosely(text), {each.version: each for each in self.releases(name)} if text else {}
+        found = installable(text, list(known)) if version and known else None
+        release = known.get(Version(found.version)) if found else None
+        if release and version and not is_owned:
+            base = Version(version.base_version).release
+            return release if release.version == version or release.version.release[: len(base)] == base else None
+        return release
+
+
+_SERIES = r"\d+\.\d+(?:\.[x*])?"
+
+
+def _put(found: list[Suspect], at: int, suspect: Suspect) -> list[Suspect]:
+    return [*found[:at], suspect, *found[at + 1 :]]
+
+
+def _version(release: Release) -> Version:
+    return release.version
+
+
+def _series(releases: Sequence[Release], version: Version) -> list[Release]:
+    regular = (each for each in releases if not each.yanked and not each.version.is_prerelease)
+    return [each for each in regular if each.version.release[:2] == version.release[:2]]
+
+
+def _is_near(release: Release, anchor: Release | None) -> bool:
+    return not (anchor and anchor.date and release.date) or abs(anchor.date - release.date) < _NEAR
+
+
+def _range_of(name: str) -> str:
+    return rf"(?<![\w.-]){re.escape(name).replace(chr(92) + '-', '[-_]')}(~=\d+(?:\.\d+){{1,2}})(?![\w.])"
+
+
+def _named_for_pip(arguments: str) -> Iterator[str]:
+    """Plain names alone. An address, a path or another index is never taken from a report."""
+    words = arguments.split()
+    for before, word in zip(["", *words], words, strict=False):
+        named = re.fullmatch(r"['\"]?([A-Za-z][\w-]{0,60})(?:\[[\w,-]+\])?(?:[=~<>!]=?[\w.*,<>=!]+)?['\"]?", word)
+        if named and before not in ("-r", "-c", "-e", "-i", "-f", "-n", "--index-url", "--extra-index-url"):
+            yield named[1]

@@ -1,0 +1,90 @@
+"""Whether a report shows what a trial did. The trial's words are looked for in the report."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from repro.intake.failure import Symptom
+from repro.verdict.failure import Failure
+from repro.verdict.wording import headline, mentions, same_wording, words_of
+
+_QUOTED_ERROR = re.compile(
+    r"Traceback \(most recent call last\)|\b[A-Z]\w*(?:Error|Exception): \S|^(?:[a-z_]\w*\.)+[A-Z]\w+: \S", re.M
+)
+_FEWEST_WORDS = 3
+_MOST_LINES = 20_000
+
+
+@dataclass(frozen=True)
+class Symptoms:
+    lines: Sequence[str]
+    """The report without its code."""
+    described: Symptom | None = None
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(line[:2000] for line in self.lines[:_MOST_LINES])
+
+    @cached_property
+    def quotes_an_error(self) -> bool:
+        return _QUOTED_ERROR.search(self.text) is not None
+
+    @cached_property
+    def quotes_a_warning(self) -> bool:
+        return re.search(r"[a-z]Warning\b", self.text) is not None
+
+    @cached_property
+    def _squeezed(self) -> str:
+        return _squeezed(self.text)
+
+    def names(self, failure: Failure) -> bool:
+        """Whether the report names this kind of exception, whatever it says with it."""
+        return any(re.search(rf"\b{re.escape(kind)}\b", self.text) for kind, _ in _claims(failure) if kind)
+
+    def shows(self, failure: Failure) -> bool:
+        if failure.kind in ("hang", "signal"):
+            return failure.kind == self.described
+        if failure.kind == "check":
+            return failure.type == "finite" and self.described == "nan"
+        if failure.type == "AssertionError" and failure.place and failure.frames[-1:] == failure.place[-1:]:
+            # The reporter's own assertion says what is right.
+            return not self.quotes_an_error or self.names(failure) or "assert" in self.text
+        return any(self._quotes(kind, message) for kind, message in _claims(failure))
+
+    def _quotes(self, kind: str, message: str) -> bool:
+        said = " ".join(headline(message))
+        if len(words_of(said)) >= _FEWEST_WORDS and self.holds(said):
+            return True
+        if not kind or not re.search(rf"\b{re.escape(kind)}\b", self.text):
+            return False
+        quotes = [each.strip("`* ") for each in re.findall(rf"\b{re.escape(kind)}: +(\S.*)", self.text)[:50]]
+        parts = (part for quote in quotes for part in (quote, quote.partition("`")[0]))
+        return not quotes or any(_is_quoted(message, part) for part in parts)
+
+    def holds(self, output: str) -> bool:
+        """Whether the report has this output, however it is spaced."""
+        wanted = _squeezed(output)
+        return bool(wanted.strip()) and wanted in self._squeezed
+
+    def share_of(self, output: str) -> float:
+        """The part of an output's lines that the report has."""
+        lines = [line for line in output.splitlines()[:200] if line.strip()]
+        return 1 if self.holds(output) else sum(map(self.holds, lines)) / max(len(lines), 1)
+
+
+def _is_quoted(message: str, quote: str) -> bool:
+    """A quote may stop early, and a sentence may go on after it."""
+    said = " ".join(headline(message))
+    return same_wording(message, quote) or mentions(message, quote.rstrip(". ")) or bool(said and mentions(quote, said))
+
+
+def _claims(failure: Failure) -> list[tuple[str, str]]:
+    if failure.kind == "exit":
+        return [("", line) for text in failure.texts for line in text.splitlines()[-2:]]
+    return [(kind.rpartition(".")[2], text) for kind, text in ((failure.type, failure.message), *failure.wrappers)]
+
+
+def _squeezed(text: str) -> str:
+    """Words, numbers and signs, each between single spaces."""
+    return " {} ".format(" ".join(re.findall(r"\d+(?:\.\d+)+|\w+|[^\s\w`\\]", text)))
