@@ -22,6 +22,7 @@ _FALLBACKS = {
     ),
     "borrowed dates": ("dates", "upload times for {subject} came from {detail}"),
     "amd64": ("platform", "trials ran as linux/amd64, emulated, because {subject} has no wheel for linux/arm64"),
+    "unbuilt": ("project", "{subject} ran from its source, and was not installed: {detail}"),
     "index left out": ("index", "{subject} was left out: {detail}"),
     "torch index": ("index", "torch came from the package index, not from {subject}: {detail}"),
     "tool moved": (

@@ -110,5 +110,6 @@ REMARKS: dict[Topic, tuple[str, str]] = {
     "merging": ("merge", "its parents each behave as before, so the change comes from merging them"),
     "unrelated": ("merge", "it merges {commit}, whose history is unrelated"),
     "branch point": ("merge", "its branch started at {commit}, which behaves as the merge does"),
+    "suspects": ("suspects", "{names}, in this order, from the traceback and the imports. --package names another"),
     "inside merge": ("merge", "inside it, {inside}"),
 }

@@ -33,6 +33,7 @@ Topic = Literal[
     "only today", "fails today", "without shortcuts", "flaky", "swapped", "not swapped", "budget", "time", "yanked",
     "all ignored", "newest that fits", "downgrade", "other side", "nightly commits", "mapped",
     "only on branch", "branch fails too", "merged by", "merging", "unrelated", "branch point", "inside merge",
+    "suspects",
 ]  # fmt: skip
 
 

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from repro.scenario.comparing import Compare, on_or_keys
+from repro.scenario.images import with_image_axis
 from repro.scenario.values import (
     Conflict,
     PythonVersion,
@@ -118,6 +119,10 @@ class Scenario(Workload):
     """The Python version. By default one for which both ends have wheels."""
     packages: Annotated[tuple[RequirementText, ...], one_or_many] = ()
     """Requirements. The axis overrides any pin of its subject."""
+    constraints: Annotated[tuple[RequirementText, ...], one_or_many] = ()
+    """Limits on packages that are installed only if something requires them."""
+    with_project: bool = False
+    """Whether the project's own dependencies and its source are installed too, as with --project."""
     env: dict[VariableName, Text] = {}
     """Environment variables of every rank."""
     pass_env: Annotated[tuple[VariableName, ...], one_or_many] = ()
@@ -137,7 +142,7 @@ class Scenario(Workload):
     exclude: tuple[dict[str, Text], ...] = ()
     """Combinations of values that `repro matrix` leaves out."""
     image: str | None = None
-    """A Docker image with Python to use as the base."""
+    """A Docker image with Python, whose packages trials use. Several, oldest first, are bisected."""
     shm_size: Size | None = None
     """The size of a container's /dev/shm."""
     memory: Size | None = None
@@ -154,6 +159,17 @@ class Scenario(Workload):
     """Whether the script's hub models get tiny stand-ins, and the CPU stands in for CUDA where there is no GPU."""
     folder: SkipJsonSchema[Path] = Path()
     """Where relative paths start. It is set by the reader, and is not a key."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _several_images(cls, keys: Any) -> Any:
+        return with_image_axis(keys)
+
+    @field_validator("image", mode="before", json_schema_input_type=str | tuple[str, ...] | None)
+    @classmethod
+    def _one_image(cls, value: Any) -> Any:
+        """Only tells the schema that a list is welcome."""
+        return value
 
     @field_validator("command", "args", mode="before", json_schema_input_type=tuple[Text, ...] | str | None)
     @classmethod
