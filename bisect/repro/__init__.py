@@ -19,10 +19,11 @@ if TYPE_CHECKING:
     from repro.api.replay import replay
     from repro.api.result import Result
     from repro.api.run import run
+    from repro.api.triage import triage
     from repro.errors import BadInput, MachineTrouble
     from repro.scenario.model import Scenario
 
-__all__ = ["BadInput", "MachineTrouble", "Result", "Scenario", "bisect", "bump", "matrix", "replay", "run"]
+__all__ = ["BadInput", "MachineTrouble", "Result", "Scenario", "bisect", "bump", "matrix", "replay", "run", "triage"]
 _HOMES = {"BadInput": "errors", "MachineTrouble": "errors", "Scenario": "scenario.model"}
 
 if not TYPE_CHECKING:

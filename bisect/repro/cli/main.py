@@ -4,6 +4,7 @@ import os
 import sys
 
 COMMANDS = {
+    "triage": "Take a bug report as it is, and write the reply.",
     "run": "Run a scenario or a script once, at one point.",
     "bisect": "Find the first release, commit, date or setting that fails.",
     "matrix": "Run scenarios across versions and settings, and print a grid.",
