@@ -11,7 +11,6 @@ from repro.explain.advice.signatures import altered
 from repro.explain.deprecations import Deprecation, deprecations_in
 from repro.explain.why import Advice, Explanation
 from repro.scenario.text import read_text
-from repro.verdict.failure import Failure
 from repro.verdict.places import is_users
 
 _MOST_ALTERED = 3
@@ -34,13 +33,15 @@ def _from_the_code(pair: Pair, warnings: tuple[Deprecation, ...]) -> Advice:
     are_releases = not any(pin.tree or pin.url for pin in pair.pins)
     link = link_for(good if pair.is_fix else bad, (older.release, newer.release)) if are_releases else None
     missing = gone(good, bad, failure) if failure else None
-    changed = altered(good, bad, failure, _sources(pair, failure)) if failure and not missing else []
+    changed = altered(good, bad, failure, sources_of(pair)) if failure and not missing else []
     return Advice(missing, tuple(changed[:_MOST_ALTERED]), warnings, link)
 
 
-def _sources(pair: Pair, failure: Failure) -> dict[str, str]:
+def sources_of(pair: Pair) -> dict[str, str]:
+    """The text of the user's files that the failure passes through."""
+    frames = (pair.failure.place or pair.failure.frames) if pair.failure else ()
     project = pair.bad.job.inputs.project if pair.bad.job else None
-    files = dict.fromkeys(frame.file for frame in reversed(failure.place or failure.frames) if is_users(frame))
+    files = dict.fromkeys(frame.file for frame in reversed(frames) if is_users(frame))
     found = {}
     for file in list(files)[:_MOST_FILES]:
         with suppress(BadInput):

@@ -23,6 +23,7 @@ class Pair:
     """Of the good side and the bad one."""
     is_fix: bool = False
     """Whether the good side is the newer."""
+    finding: Finding | None = None
 
     @classmethod
     def of(cls, finding: Finding) -> "Pair | None":
@@ -33,7 +34,7 @@ class Pair:
         if pair is None or isinstance(finding, Blame):
             return pair if finding.status == "found" else None
         good, bad = map(finding.axis.shown, finding.ends.sides(finding.flip))
-        return cls(pair.subject, pair.good, pair.bad, pair.context, (good, bad), finding.ends.is_fix)
+        return cls(pair.subject, pair.good, pair.bad, pair.context, (good, bad), finding.ends.is_fix, finding)
 
     @classmethod
     def between(cls, subject: str, good: Trial, bad: Trial, context: Context) -> "Pair | None":

@@ -1,11 +1,140 @@
-"""Proves which of a pair's changes broke the job."""
+"""Proves which of a pair's changes broke the job: record what runs, rank, mix, narrow, confirm."""
 
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
+from repro import progress
+from repro.chains.changes import changes_of
+from repro.chains.why.advising import sources_of
+from repro.chains.why.hunting import Hunt
+from repro.chains.why.mixing import Attempt, Mixer, clues_of
 from repro.chains.why.pair import Pair
 from repro.engine.budget import Budget
-from repro.explain.why import Explanation, Unproved
+from repro.engine.flips import Mixes, OutOfTrials
+from repro.engine.stage import Series
+from repro.engine.trials import OutOfTime, Spot
+from repro.envs.layers import layers_of
+from repro.envs.scratch_layers import Scratch
+from repro.errors import Untestable
+from repro.explain.advice.signatures import altered_in
+from repro.explain.code.carrying import Carrier
+from repro.explain.code.delta import Delta
+from repro.explain.code.hunks import BAD, GOOD, Hunk
+from repro.explain.code.mixes import diff, patch_of, spliced
+from repro.explain.code.ranking import Clues, names_in, ranked
+from repro.explain.code.runs import Run
+from repro.explain.code.trees import Tree
+from repro.explain.why import Explanation, Obstacle, Proved, Unproved
+from repro.journal.why import CodeChange
+from repro.payload.why.tracing import VARIABLE
+
+_MOST_SUSPECTS = 5
 
 
-def proved(pair: Pair, advised: Explanation, budget: Budget) -> Explanation:
-    return replace(advised, proof=Unproved("unreadable"))
+def proved(pair: Pair, advised: Explanation, budget: Budget, favoured: Collection[CodeChange] = ()) -> Explanation:
+    stage = Mixes(pair.context, pair.good, pair.bad, budget)
+    try:
+        held = [layers_of(trial.setup.lock) for trial in (pair.good, pair.bad)]
+    except Untestable:
+        return replace(advised, proof=Unproved("unreadable"))
+    delta = Delta((Tree(held[GOOD][pair.subject], pair.subject), Tree(held[BAD][pair.subject], pair.subject)))
+    with Scratch() as scratch:
+        proof = _proof(pair, stage, scratch, delta, favoured)
+    return replace(_with_arguments(advised, proof, delta), proof=proof, trials=stage.spent)
+
+
+def _proof(
+    pair: Pair, stage: Mixes, scratch: Scratch, delta: Delta, favoured: Collection[CodeChange]
+) -> Proved | Unproved:
+    try:
+        stage.check()
+        runs = stage.trials.together(partial(_recorded, pair, stage, delta, side) for side in (GOOD, BAD))
+    except (OutOfTrials, OutOfTime) as spent:
+        return Unproved(_obstacle(spent))
+    clues = replace(_clues(pair), favoured={(each.file, each.name) for each in favoured})
+    loaded = {path for run in runs for path in run.working} | {place.path for place in clues.places}
+    with progress.Activity(f"comparing the code of {pair.subject} {' and '.join(pair.labels)}"):
+        suspects = ranked(delta.hunks(loaded), runs, clues)
+    carriers = (Carrier(delta, base, loaded, names_in(clues.message)) for base in (GOOD, BAD))
+    hunt = Hunt([Mixer(pair, stage, scratch, carrier) for carrier in carriers], runs, suspects)
+    stopped: Obstacle | None = None
+    try:
+        hunt.find()
+        if hunt.best:
+            hunt.narrow()
+    except (OutOfTrials, OutOfTime) as spent:
+        stopped = _obstacle(spent)
+    try:
+        if (best := hunt.best) and best.series:
+            runs_of_it = stage.confirm(best.series, hunt.mixers[best.base].wanted)
+            return _told(pair, delta, best, runs_of_it, not stopped) if runs_of_it else _open(pair, hunt, "unsteady")
+    except OutOfTime:
+        stopped = "time"
+    return _open(pair, hunt, stopped)
+
+
+def _obstacle(spent: Exception) -> Obstacle:
+    return "trials" if isinstance(spent, OutOfTrials) else "time"
+
+
+def _recorded(pair: Pair, stage: Mixes, delta: Delta, side: int) -> Run:
+    """The verdict of this trial decides nothing, since recording slows it down."""
+    setup, tops = (pair.good, pair.bad)[side].setup, " ".join(sorted(delta.trees[GOOD].tops | delta.trees[BAD].tops))
+    scenario = setup.scenario.model_copy(update={"env": {**setup.scenario.env, VARIABLE: tops}})
+    spot = Spot("change", pair.subject, f"{pair.labels[side]}, recording what runs")
+    return Run.of(stage.run(Series(spot, replace(setup, scenario=scenario))).outcome)
+
+
+def _clues(pair: Pair) -> Clues:
+    differences = changes_of(pair.finding) if pair.finding else ()
+    texts = (text for each in differences for text in (each.name, each.before, each.after) if text)
+    values = {word for text in texts for word in re.findall(r"[A-Za-z_]\w+", text)[-1:]}
+    if pair.failure is None:
+        return Clues(values=values)
+    return replace(clues_of(pair.failure, BAD), script="\n".join(sources_of(pair).values()), values=values)
+
+
+def _told(pair: Pair, delta: Delta, best: Attempt, runs: int, is_smallest: bool) -> Proved:
+    assert best.mix is not None
+    changes = _changes(pair, delta, best.hunks, best.base)
+    carried = tuple(dict.fromkeys(hunk.path if hunk.kind == "file" else hunk.name for hunk in best.carried))
+    if best.base == GOOD:
+        return Proved("apply", changes, carried, runs, is_smallest)
+    return Proved("undo", changes, carried, runs, is_smallest, patch_of(delta, BAD, best.mix))
+
+
+def _open(pair: Pair, hunt: Hunt, stopped: Obstacle | None) -> Unproved:
+    delta, left = hunt.mixers[BAD].delta, [each for each in hunt.suspects if each not in hunt.cleared]
+    obstacle: Obstacle = "nothing flips" if hunt.suspects else "nothing ran"
+    obstacle = "compiled" if delta.compiled and (hunt.is_all_cleared or not left) else obstacle
+    shown = (
+        hunt.best.hunks if hunt.best else [h for each in (left or hunt.suspects)[:_MOST_SUSPECTS] for h in each.hunks]
+    )
+    suspects = _changes(pair, delta, shown, BAD)[:_MOST_SUSPECTS]
+    return Unproved(stopped or obstacle, suspects, len(hunt.suspects), delta.compiled)
+
+
+def _changes(pair: Pair, delta: Delta, hunks: Sequence[Hunk], base: int) -> tuple[CodeChange, ...]:
+    """Each diff leads from the older code to the newer, and shows these hunks alone."""
+    grouped, found = defaultdict(list), []
+    for hunk in hunks:
+        grouped[hunk.path, hunk.name].append(hunk)
+    for (path, name), own in grouped.items():
+        text = delta.trees[base].text(path)
+        other = delta.trees[1 - base].text(path) if own[0].kind == "file" else spliced(text, base, own)[0]
+        texts = (text, other) if (base == GOOD) != pair.is_fix else (other, text)
+        found.append(CodeChange(path, name, "" if "\0" in text + other else diff(*texts).replace("\r\n", "\n")))
+    return tuple(found)
+
+
+def _with_arguments(advised: Explanation, proof: Proved | Unproved, delta: Delta) -> Explanation:
+    """The proof may lead to a function that the failure did not name."""
+    found = list(advised.advice.altered)
+    for change in proof.changes if isinstance(proof, Proved) else ():
+        edited = set(re.findall(r"\w+", "\n".join(re.findall(r"^[-+].*", change.diff, re.M))))
+        own = altered_in(*delta.trees, change.file, change.name) if change.file.endswith(".py") else []
+        found += [each for each in own if each.argument in edited and each.how == "default"]
+    return replace(advised, advice=replace(advised.advice, altered=tuple(dict.fromkeys(found))))

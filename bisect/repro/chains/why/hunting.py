@@ -1,0 +1,113 @@
+"""Looks for a mix that flips the verdict, and then makes it as small as it can be."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from repro import progress
+from repro.chains.why.mixing import Attempt, Mixer
+from repro.engine.flips import smallest
+from repro.explain.code.hunks import BAD, GOOD, Hunk
+from repro.explain.code.ranking import Suspect, ranked
+from repro.explain.code.runs import Run
+
+_FIRST_ALONE = 2
+_FILES_TOGETHER = 2
+_MOST_REPAIRS = 3
+
+
+@dataclass
+class Hunt:
+    mixers: Sequence[Mixer]
+    """By the side that each starts from."""
+    runs: Sequence[Run]
+    suspects: Sequence[Suspect]
+    best: Attempt | None = None
+    """The smallest mix so far that flips."""
+    cleared: set[Suspect] = field(default_factory=set)
+    """Those that the bad side still fails without."""
+    is_all_cleared: bool = False
+
+    def find(self) -> None:
+        self.best = next((attempt for attempt in self._attempts() if attempt.flips), None)
+
+    def _attempts(self) -> Iterator[Attempt]:
+        """Single changes in order of rank. Those of one file often need each other, and a batch clears many at once."""
+        left = list(self.suspects)
+        for suspect in left[:_FIRST_ALONE]:
+            yield from self._alone(suspect)
+        working = [each for each in self.suspects if each.is_at_work or each.evidence]
+        for path in list(dict.fromkeys(each.path for each in working))[:_FILES_TOGETHER]:
+            yield from self._together([each for each in working if each.path == path])
+        left, size = left[_FIRST_ALONE:], 2
+        while left := [each for each in left if each not in self.cleared]:
+            progress.narrowed(f"{len(left)} of {len(self.suspects)} changes left")
+            batch = left[:size]
+            yield from self._alone(batch[0]) if len(batch) == 1 else self._together(batch, repairs=1)
+            left = left[len(batch) == 1 :]
+            size = size * 2 if self.cleared.issuperset(batch) else max(len(batch) // 2, 1)
+        if everything := _hunks(self.suspects):
+            yield (attempt := self.mixers[BAD].attempt(everything))
+            self.is_all_cleared = attempt.flips is False
+            yield from () if self.is_all_cleared else self._repaired(GOOD, everything, 1)
+        if data := self.mixers[BAD].delta.data:
+            yield self.mixers[BAD].attempt(data)
+
+    def _alone(self, suspect: Suspect) -> Iterator[Attempt]:
+        if suspect.has_a_favourite:
+            yield self.mixers[BAD].attempt(suspect.hunks[:1])
+        yield from self._together([suspect])
+        if suspect not in self.cleared:
+            yield from self._repaired(GOOD, suspect.hunks, 1)
+
+    def _together(self, suspects: Sequence[Suspect], repairs: int = _MOST_REPAIRS) -> Iterator[Attempt]:
+        for attempt in self._repaired(BAD, _hunks(suspects), repairs):
+            yield attempt
+            self.cleared.update(suspects if attempt.flips is False else ())
+
+    def _repaired(self, base: int, hunks: Sequence[Hunk], repairs: int) -> Iterator[Attempt]:
+        """A mix that fails in another way says what it lacks, as the hunted failure said where to look."""
+        mixer = self.mixers[base]
+        yield (attempt := mixer.attempt(hunks))
+        for _ in range(repairs):
+            taken = {hunk.key for hunk in (*attempt.hunks, *attempt.carried)}
+            rest = [hunk for key, hunk in mixer.hunks.items() if key not in taken and not _takes_a_name(hunk, base)]
+            lacking = (
+                [each for each in ranked(rest, self.runs, attempt.clues) if each.evidence] if attempt.clues else []
+            )
+            if not lacking:
+                return
+            yield (attempt := mixer.attempt([*attempt.hunks, *lacking[0].hunks]))
+
+    def narrow(self) -> None:
+        """First to the functions and statements that are needed, and then to their hunks."""
+        assert self.best is not None
+        mixer, changes = self.mixers[self.best.base], defaultdict(list)
+        for hunk in self.best.hunks:
+            changes[f"{hunk.path} {hunk.name}"].append(hunk)
+        smallest(
+            list(changes), lambda some: self._flips([h for key in changes if key in some for h in changes[key]]), {}
+        )
+        hunks = self.best.hunks
+        smallest(
+            [each.key for each in hunks], lambda some: self._flips([h for h in hunks if h.key in some]), mixer.needs
+        )
+
+    def _flips(self, hunks: Sequence[Hunk]) -> bool | None:
+        assert self.best is not None
+        attempt = self.mixers[self.best.base].attempt(hunks)
+        if attempt.flips and len(attempt.hunks) <= len(self.best.hunks):
+            self.best = attempt
+        return attempt.flips
+
+
+def _hunks(suspects: Sequence[Suspect]) -> list[Hunk]:
+    """A name that only the bad side has does no harm by being there, and its users may stay."""
+    every = [hunk for suspect in suspects for hunk in suspect.hunks]
+    own = (h for each in suspects for h in each.hunks if each.evidence >= 40 or not _takes_a_name(h, BAD))
+    return every if len(suspects) == 1 else list(own) or every
+
+
+def _takes_a_name(hunk: Hunk, base: int) -> bool:
+    old, new = hunk.parts[base], hunk.parts[1 - base]
+    return hunk.inside != "function" and not new.text and bool(old.names.bound) and not hunk.name.endswith("__")

@@ -1,0 +1,120 @@
+"""What has to go with a hunk from one side to the other: the names that it uses, and the hunks that it rests on."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from repro.explain.code.delta import Delta
+from repro.explain.code.hunks import Hunk, Part
+from repro.explain.code.syntax import Import, Names
+
+_MOST_CARRIED = 400
+_MOST_NAMESAKES = 2
+
+
+def needs_among(hunks: Sequence[Hunk], base: int) -> dict[str, set[str]]:
+    """Within a function: a hunk needs those that bind its new variables, and those that drop a use of its old ones."""
+    functions, needs = defaultdict(list), defaultdict[str, set[str]](set)
+    for hunk in hunks:
+        functions[hunk.path, hunk.name] += [hunk] * (hunk.inside == "function")
+    for hunk in (hunk for own in functions.values() for hunk in own):
+        old, new = hunk.parts[base], hunk.parts[1 - base]
+        lacking, lost = (new.names.used & new.scope) - old.scope, old.names.bound - new.scope
+        for other in functions[hunk.path, hunk.name]:
+            if lacking & other.parts[1 - base].names.bound or lost & other.parts[base].names.used:
+                needs[hunk.key].add(other.key)
+    return needs
+
+
+@dataclass(frozen=True)
+class Carrier:
+    delta: Delta
+    base: int
+    """The side that takes the hunks."""
+    loaded: Collection[str]
+    """The files that either side ran."""
+    hunted: Collection[str]
+    """The words of the failure. An import of one of them may be what has to go."""
+
+    def carried(self, chosen: Sequence[Hunk]) -> list[Hunk]:
+        """They only add names. An import comes as a line of its own, so that it takes none away."""
+        found: dict[object, Hunk] = {}
+        waiting, taken = list(chosen), {hunk.key for hunk in chosen}
+        while waiting and len(found) < _MOST_CARRIED:
+            hunk = waiting.pop()
+            for other in self._needed(hunk, taken):
+                mark = other.key, other.name
+                if other.key not in taken and mark not in found:
+                    found[mark] = other
+                    waiting.append(other)
+        return [*found.values(), *(kept for hunk in chosen for kept in self._kept(hunk, chosen))]
+
+    def _needed(self, hunk: Hunk, taken: set[str]) -> Iterator[Hunk]:
+        part = hunk.parts[1 - self.base]
+        for name in sorted(part.names.used - part.scope):
+            yield from self._binding(hunk.path, name, taken)
+            yield from (each for each in self._members[name] if each.path == hunk.path and hunk.inside == "class")
+        for imported in part.names.imports:
+            yield from self._imported(imported, taken)
+        for name in sorted(part.names.attributes):
+            here = [each for each in self._members[name] if each.path == hunk.path]
+            far = [each for each in self._members[name] if each.kind == "definition"]
+            yield from here or (far if len(far) <= _MOST_NAMESAKES else ())
+
+    def _binding(self, path: str, name: str, taken: set[str]) -> Iterator[Hunk]:
+        file = self.delta.file(path)
+        for hunk in file.hunks if name not in file.bound[self.base] else ():
+            names = hunk.parts[1 - self.base].names
+            if hunk.inside == "function" or name not in names.bound or hunk.key in taken:
+                continue
+            if hunk.kind == "import" and hunk.inside == "module":
+                yield from (self._line(hunk, each) for each in names.imports if each.bound == name)
+            elif hunk.inside == "module":
+                yield hunk
+
+    def _imported(self, imported: Import, taken: set[str]) -> Iterator[Hunk]:
+        base, source = self.delta.trees[self.base], self.delta.trees[1 - self.base]
+        steps = [*imported.module.split("."), imported.name]
+        for module in (".".join(steps[:count]) for count in range(1, len(steps) + bool(imported.name))):
+            if (path := source.file_of(module)) and not base.file_of(module):
+                yield from self.delta.file(path).hunks
+        if (path := source.file_of(imported.module)) and path in base.files and imported.name:
+            yield from self._binding(path, imported.name, taken)
+
+    def _kept(self, hunk: Hunk, chosen: Sequence[Hunk]) -> Iterator[Hunk]:
+        """The names that an import would lose when it is replaced, and that the rest of the file may use."""
+        if hunk.kind == "import" and hunk.inside == "module" and hunk.parts[1 - self.base].text:
+            staying = {
+                name for each in chosen if each.path == hunk.path for name in each.parts[1 - self.base].names.bound
+            }
+            for each in hunk.parts[self.base].names.imports:
+                if each.bound not in staying and each.bound not in self.hunted and each.bound != "*":
+                    yield self._line(hunk, each)
+
+    def _line(self, hunk: Hunk, imported: Import) -> Hunk:
+        at, source = hunk.parts[self.base].statement, hunk.parts[1 - self.base]
+        names = Names(bound=frozenset([imported.bound]), imports=(imported,))
+        new = Part(source.statement, source.statement, f"{hunk.indent}{imported.code}\n", names)
+        return replace(hunk, name=imported.bound, parts=(Part(at, at), new) if self.base == 0 else (new, Part(at, at)))
+
+    @cached_property
+    def _members(self) -> dict[str, list[Hunk]]:
+        """The functions, classes and attributes that the base has nowhere, by name."""
+        tree, found = self.delta.trees[self.base], defaultdict(list)
+        hunks = self.delta.hunks(self.loaded)
+        texts = {path: tree.text(path) for path in self.loaded}
+        defined = set(_all(r"(?:def|class) (\w+)", texts.values()))
+        assigned = {path: set(_all(r"(\w+)(?:: [^=\n]+)? = ", [texts[path]])) for path in {each.path for each in hunks}}
+        for hunk in hunks:
+            bound = hunk.parts[1 - self.base].names.bound
+            own = [name.lstrip(".") for name in bound if name.startswith(".") == (hunk.inside == "function")]
+            for name in own if hunk.kind in ("definition", "statement") else ():
+                is_new = name not in defined and name not in assigned[hunk.path]
+                found[name] += [hunk] * (is_new and (hunk.inside != "function" or hunk.name.endswith(".__init__")))
+        return found
+
+
+def _all(pattern: str, texts: Iterable[str]) -> Iterator[str]:
+    return (name for text in texts for name in re.findall(pattern, text))

@@ -1,0 +1,170 @@
+"""Ranks what both changed and ran. Evidence only orders the suspects; trials decide."""
+
+import keyword
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from repro.explain.code.hunks import BAD, GOOD, Hunk
+from repro.explain.code.runs import Run
+
+_WORD = re.compile(r"[A-Za-z_]\w{1,80}")
+_QUOTED = re.compile(r"""['"`]([\w.-]{2,200})['"`]|([\w.]+)\(\)|(\w+\.[\w.]+)""")
+_MOST_PARTINGS = 8
+
+
+class Place(NamedTuple):
+    """A frame in the subject, with the side whose line it is."""
+
+    path: str
+    side: int
+    line: int
+
+
+@dataclass(frozen=True)
+class Clues:
+    places: Sequence[Place] = ()
+    """Outermost first."""
+    message: str = ""
+    script: str = ""
+    """The user's code."""
+    values: Collection[str] = ()
+    """Words from what differs between the two trials, such as a buffer's name and its dtypes."""
+    favoured: Collection[tuple[str, str]] = ()
+    """The file and the name of each change that was proved for a wider pair."""
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """The hunks of one function or statement."""
+
+    path: str
+    name: str
+    hunks: tuple[Hunk, ...]
+    """Likeliest first."""
+    score: float
+    evidence: float
+    """The part of the score that comes from the failure itself."""
+    is_at_work: bool
+    """Whether it ran outside any import."""
+    has_a_favourite: bool
+    """Whether the first hunk stands out."""
+
+
+def names_in(message: str) -> set[str]:
+    """Those of code, as opposed to its prose and its paths."""
+    text = re.sub(r"\S{0,300}/\S{0,300}", " ", message[:3000])
+    quoted = (word for found in _QUOTED.findall(text) for word in _WORD.findall("".join(found)))
+    return {*quoted, *(word for word in _WORD.findall(text) if "_" in word or re.search(r"[a-z][A-Z]|\d", word))}
+
+
+def ranked(hunks: Sequence[Hunk], runs: Sequence[Run], clues: Clues) -> list[Suspect]:
+    """Without the hunks that neither side ran, unless the failure names them."""
+    weigher, grouped = _Weigher(hunks, runs, clues), defaultdict(list)
+    for hunk in hunks:
+        if weigher.levels[hunk] or weigher.is_named(hunk):
+            grouped[hunk.path, hunk.name, hunk.name == "<module>" and hunk.key].append(hunk)
+    return sorted(map(weigher.suspect, grouped.values()), key=lambda each: -each.score)
+
+
+class _Weigher:
+    def __init__(self, hunks: Sequence[Hunk], runs: Sequence[Run], clues: Clues) -> None:
+        self.clues, self.runs = clues, runs
+        self.levels = {h: max(run.level(h.path, h.parts[at].probe) for at, run in enumerate(runs)) for h in hunks}
+        folders = {folder for hunk in hunks for folder in hunk.path.split("/")[:1]}
+        self.names, self.script = names_in(clues.message) - folders, set(_WORD.findall(clues.script)) - folders
+        self.prose = {word.lower() for word in _WORD.findall(clues.message[:300]) if len(word) > 4} - folders
+        self.words = {hunk: _changed_words(hunk) for hunk in hunks if self.levels[hunk] or self.is_named(hunk)}
+        self.counts = Counter(word for words in self.words.values() for word in words)
+        self.partings = _partings(runs)
+
+    def is_named(self, hunk: Hunk) -> bool:
+        """Whether the failure names something that only one side defines here."""
+        good, bad = (part.names.bound for part in hunk.parts)
+        module = hunk.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
+        defined = {module} if hunk.kind == "file" else good ^ bad if hunk.inside != "function" else set()
+        return not self.names.isdisjoint(defined)
+
+    def suspect(self, hunks: list[Hunk]) -> Suspect:
+        weights = {hunk: (self._evidence(hunk), self._hints(hunk)) for hunk in hunks}
+        hunks = sorted(hunks, key=lambda hunk: -sum(weights[hunk]))
+        first, is_at_work = hunks[0], any(self.levels[hunk] == 2 and not hunk.is_typing for hunk in hunks)
+        evidence = max(each for each, _ in weights.values()) + self._on_the_stack(first)
+        evidence += 50 * (first.inside == "function" and _own_name(first) in self.names)
+        score = evidence + max(each for _, each in weights.values()) + 25 * is_at_work + self._at_a_parting(first)
+        score += 300 * ((first.path, first.name) in self.clues.favoured) + self._by_its_name(first) * is_at_work
+        # Taking away what the other side's callers never had cannot be enough, unless it overrides something.
+        is_new = first.kind in ("definition", "file") and not first.parts[GOOD].text and not _is_special(first)
+        is_gone = first.kind in ("definition", "file") and not first.parts[BAD].text and not _is_special(first)
+        score *= 0.1 if all(hunk.is_typing for hunk in hunks) else 1
+        score *= 0.3 if is_new or (is_gone and not self.is_named(first)) else 1
+        stands_out = len(hunks) > 2 and sum(weights[first]) > 2 * sum(weights[hunks[1]]) + 5
+        return Suspect(first.path, first.name, tuple(hunks), score, evidence, is_at_work, stands_out)
+
+    def _evidence(self, hunk: Hunk) -> float:
+        places = (place for place in self.clues.places if place.path == hunk.path)
+        is_hit = any(place.line in _statement_of(hunk, place.side) for place in places)
+        mentions = sum(15 + 45 / self.counts[word] for word in self.words[hunk] & self.names)
+        return 40 * is_hit + 120 * self.is_named(hunk) + min(mentions, 90)
+
+    def _hints(self, hunk: Hunk) -> float:
+        words, text = self.words[hunk], " ".join(part.text for part in hunk.parts)
+        values = sum(10 + 30 / self.counts[word] for word in words.intersection(self.clues.values))
+        nearby = 12 * len((set(_WORD.findall(text)) - words) & {*self.names, *self.clues.values})
+        script = sum(12 / self.counts[word] ** 0.5 for word in words & self.script)
+        return min(values, 80) + min(nearby, 24) + min(script, 25) + (self.levels[hunk] == 2) - 5 * hunk.is_typing
+
+    def _by_its_name(self, hunk: Hunk) -> float:
+        parts = {part.lower() for part in re.findall(r"[A-Z]?[a-z]+", hunk.name)}
+        return 8 * len(parts & self.prose) + 10 * (_own_name(hunk) in self.script)
+
+    def _on_the_stack(self, hunk: Hunk) -> float:
+        inward = enumerate(reversed(self.clues.places))
+        return max((30 + 40 / (1 + depth / 2) for depth, place in inward if _holds(hunk, place)), default=0)
+
+    def _at_a_parting(self, hunk: Hunk) -> float:
+        return max((24 / (1 + nth / 2) for nth, place in self.partings if _holds(hunk, place)), default=0)
+
+
+def _partings(runs: Sequence[Run]) -> list[tuple[int, Place]]:
+    """The first lines at which one side calls what the other never does, each with its turn."""
+    called = [{(call.path, call.function) for call in run.calls} for run in runs]
+    found = []
+    for side, run in enumerate(runs):
+        own = (
+            c for c in run.calls if c.caller and c.function[0] != "<" and (c.path, c.function) not in called[1 - side]
+        )
+        found += list(enumerate(Place(call.caller, side, call.caller_line) for call in own))[:_MOST_PARTINGS]
+    return found
+
+
+def _holds(hunk: Hunk, place: Place) -> bool:
+    return place.path == hunk.path and place.line in hunk.parts[place.side].whole
+
+
+def _statement_of(hunk: Hunk, side: int) -> range:
+    part = hunk.parts[side]
+    return range(0) if hunk.kind in ("header", "definition", "file") else part.probe
+
+
+def _own_name(hunk: Hunk) -> str:
+    *above, last = hunk.name.split(".")
+    return above[-1] if above and last in ("__init__", "__new__") else last
+
+
+def _is_special(hunk: Hunk) -> bool:
+    return hunk.inside == "class" and hunk.name.endswith("__")
+
+
+def _changed_words(hunk: Hunk) -> set[str]:
+    """Those whose count differs between the sides. Of a whole definition, only its name."""
+    if hunk.kind in ("definition", "file"):
+        return set(hunk.name.split(".")[-1:])
+    good, bad = (Counter(_code_words(part.text.splitlines())) for part in hunk.parts)
+    return {word for word in good | bad if good[word] != bad[word] and not keyword.iskeyword(word)} - {"self"}
+
+
+def _code_words(lines: Iterable[str]) -> list[str]:
+    return [word for line in lines for word in _WORD.findall(line.partition("# ")[0])]
