@@ -35,6 +35,10 @@ def start() -> None:
         from .showing import recorder
 
         recorder.start()
+    if os.environ.get("REPRO_TRACE"):
+        from .why import tracing
+
+        tracing.start()
     if os.environ.get("REPRO_RECORD_MODELS"):
         from .recording import start_recording
 

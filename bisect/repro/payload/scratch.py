@@ -46,6 +46,10 @@ class Scratch:
                     with suppress(ValueError):
                         notes.append(json.loads(line))
         notes = [note for note in notes if isinstance(note, dict) and {"kind", "rank", "at"} <= set(note)]
+        if os.path.isfile(os.path.join(self.notes, "ran.log")):
+            from .why import tracing
+
+            notes.append(tracing.summary(self.notes))
         notes.sort(key=lambda note: float(note["at"]))
         models = {note["label"]: note for note in notes if note["kind"] == "model"}
         return [note for note in notes if note["kind"] != "model"] + list(models.values())
