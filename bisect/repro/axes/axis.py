@@ -31,6 +31,8 @@ class Axis(ABC):
     labels: Sequence[str]
     tried: Collection[int] = ()
     """The positions that have had a trial, where that may make another point cheaper."""
+    likely: Sequence[int] = ()
+    """The positions to try before halving, where the code suggests that the flip lies between them."""
 
     @property
     def noun(self) -> str:

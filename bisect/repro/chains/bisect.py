@@ -9,7 +9,7 @@ from repro.chains.blame import follow_companions
 from repro.chains.changes import changes_of
 from repro.chains.points import checked, is_only_in_repository
 from repro.chains.releases import counterpart_of, search_counterpart, search_fix, search_releases
-from repro.chains.why import Pair, explain
+from repro.chains.why.inquest import Inquest
 from repro.engine.context import Context
 from repro.engine.findings import Boundary, Chain, Finding
 from repro.engine.request import Request
@@ -19,25 +19,25 @@ from repro.errors import BadInput
 
 def bisect(request: Request, trials: Trials) -> Chain:
     request = checked(request, trials)
-    findings, main = _chain(request, trials, trust_neighbours=request.commits)
+    inquest = Inquest(request.why)
+    findings, main = _chain(request, trials, inquest, trust_neighbours=request.commits)
     match findings[0], main:
         case _, Boundary(commit=commit) if commit:
             pass
         case Boundary(axis=ReleaseAxis(), is_confirmed=False), _:  # No commit vouches for the releases.
-            findings, main = _chain(request, trials, trust_neighbours=False)
+            findings, main = _chain(request, trials, inquest, trust_neighbours=False)
     changes, counterpart = changes_of(main), counterpart_of(main) if isinstance(main, Boundary) else None
-    why = explain(pair, request.why) if (pair := Pair.of(main)) else None
-    return Chain(tuple(findings), main, changes, counterpart, why)
+    return Chain(tuple(findings), main, changes, counterpart, inquest.explanation(main))
 
 
-def _chain(request: Request, trials: Trials, trust_neighbours: bool) -> tuple[list[Finding], Finding]:
+def _chain(request: Request, trials: Trials, inquest: Inquest, trust_neighbours: bool) -> tuple[list[Finding], Finding]:
     """Every search's finding, and the one that gives the answer."""
     findings = _first(request, Context.of(request.scenario, trials), trust_neighbours)
     releases = findings[-1]
     if not (isinstance(releases, Boundary) and isinstance(releases.axis, ReleaseAxis)):
         return findings, releases
     fix = [search_fix(releases)] if request.find_fix and not releases.ends.is_fix else []
-    finer = _finer(request, releases)
+    finer = _finer(request, releases, inquest)
     other = search_counterpart(releases) if request.both_sides else []
     main = next((each for each in reversed(finer) if isinstance(each, Boundary)), releases)
     return [*findings, *fix, *finer, *other], main
@@ -71,13 +71,9 @@ def _is_only_a_ref(typed: str) -> bool:
     return not (is_release(typed) or is_mistyped or get_close_matches(typed.lower(), ["latest"], cutoff=0.85))
 
 
-def _finer(request: Request, releases: Boundary) -> list[Finding]:
+def _finer(request: Request, releases: Boundary, inquest: Inquest) -> list[Finding]:
     if releases.subject == "torch" and not request.repo:
         from repro.chains.nightlies import search_nightlies
 
         return search_nightlies(releases)
-    if not request.commits:
-        return []
-    from repro.chains.commits.search import search_commits
-
-    return search_commits(releases, request.repo if releases.subject == request.package else None)
+    return inquest.commits(releases, request.repo if releases.subject == request.package else None, request.commits)

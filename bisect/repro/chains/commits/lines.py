@@ -1,6 +1,6 @@
 """Searches the history between two ends, one line of commits at a time: across a branch point, then into merges."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
@@ -8,6 +8,7 @@ from repro.axes.commits import CommitAxis, Point, Released, label_of, name_of
 from repro.axes.history import ranges
 from repro.axes.history.layout import Layouts, Scope
 from repro.axes.history.log import Commit, commit_at, commits, is_ancestor
+from repro.axes.history.mirror import Mirror
 from repro.axes.history.releases import Match
 from repro.engine.context import Context
 from repro.engine.findings import Boundary, Ends, OnAxis, Reason, Topic
@@ -15,6 +16,8 @@ from repro.engine.search import search, verdict_at
 from repro.envs.anchor import Anchor
 
 _STEPS_BACK = (8, 32, 128, 512, 2048)
+Lead = Callable[[Mirror, Sequence[Point]], int | None]
+"""The position at which other evidence puts the change."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class History:
     anchor: Anchor
     layouts: Layouts
     scope: Scope = Scope()  # noqa: RUF009
+    lead: Lead | None = None
 
     def search(self, older: End, newer: End, is_fix: bool) -> Searched:
         """`is_fix` means that the older end fails and the newer one passes."""
@@ -191,7 +195,10 @@ class History:
         return len(run) == 1 or self.layouts.are_alike(run[0], run[-1])
 
     def _axis(self, points: Sequence[Point]) -> CommitAxis:
-        return CommitAxis(self.context.scenario, self.anchor, self.layouts, self.scope, points)
+        axis = CommitAxis(self.context.scenario, self.anchor, self.layouts, self.scope, points)
+        if self.lead and (position := self.lead(self.layouts.mirror, points)):
+            axis.likely = position, position - 1
+        return axis
 
 
 def _joined(before: Point, run: Point) -> Point:

@@ -28,7 +28,7 @@ def mirror_for(request: Request, trials: Trials) -> Mirror:
         return refs.mirror_around(folder)
     if url := next(filter(None, map(refs.repository_of_page, ends)), None):
         return Mirror.open(url)
-    if clone := _clone_here(request.package):
+    if clone := clone_here(request.package):
         return Mirror.of_clone(clone)
     newest = Candidate.of(release_at(request.package, "latest", request.where("package")))
     assert newest.release is not None
@@ -60,7 +60,7 @@ def commit_named(mirror: Mirror, typed: str) -> str:
     return refs.snapshot(mirror, folder)
 
 
-def _clone_here(package: str) -> Clone | None:
+def clone_here(package: str) -> Clone | None:
     clone = clone_around(Path.cwd())
     files = [clone.working_folder / name for name in PROJECT_FILES] if clone and clone.working_folder else []
     texts = (file.read_text(encoding="utf-8", errors="replace") for file in files if file.is_file())

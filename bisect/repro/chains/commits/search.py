@@ -18,7 +18,7 @@ from repro.chains.anchoring import device_of, requirements_beside
 from repro.chains.blame import follow_companions
 from repro.chains.commits.facts import with_facts
 from repro.chains.commits.held_tests import hold_tests
-from repro.chains.commits.lines import End, History, Searched
+from repro.chains.commits.lines import End, History, Lead, Searched
 from repro.chains.commits.repositories import commit_named, mirror_for, mirror_named_by
 from repro.engine.context import Context
 from repro.engine.findings import Boundary, Finding, NotSearched
@@ -34,7 +34,7 @@ from repro.journal.result import Find
 from repro.scenario.model import requirement_name
 
 
-def search_commits(releases: Boundary, repo: str | None) -> list[Finding]:
+def search_commits(releases: Boundary, repo: str | None, lead: Lead | None = None) -> list[Finding]:
     """Where that cannot start, the one finding says why, and the releases remain the answer."""
     axis, flip, is_fix = releases.axis, releases.flip, releases.ends.is_fix
     assert isinstance(axis, PackageAxis)
@@ -44,7 +44,8 @@ def search_commits(releases: Boundary, repo: str | None) -> list[Finding]:
         mirror = Mirror.open(repo) if repo else mirror_named_by(_pin(axis.subject, ends[1]), target)
         older, newer = releases.context.trials.together(partial(_end_at, mirror, axis.subject, e, target) for e in ends)
         layouts = Layouts(mirror, axis.subject, target)
-        return _findings(History(releases.context, axis.anchor, layouts).search(older, newer, is_fix), older, newer)
+        history = History(releases.context, axis.anchor, layouts, lead=lead)
+        return _findings(history.search(older, newer, is_fix), older, newer)
     except (BadInput, Untestable) as error:
         find: Find = "fix" if is_fix else "regression"
         return [NotSearched(context=releases.context, axis="commit", subject=axis.subject, find=find, cause=str(error))]

@@ -71,6 +71,8 @@ class Halving:
         if self.trials.options.every_point:
             return next((at for at in range(self.low, self.high) if at not in verdicts and at not in busy), None)
         points, inside = self.points, flips(verdicts, self.low, self.high)[0].candidates
+        if likely := [at for at in points.axis.likely if at in inside and at not in (*verdicts, *self.closed)]:
+            return next((at for at in likely if at not in busy), None)
         skips = (points.seen[at] for at, verdict in verdicts.items() if verdict == "skip" and at in inside)
         is_one_run = len({points.judge(series.trials[0]).reason for series in skips}) == 1
         most = _MOST_LIKE_SKIPS if is_one_run else MOST_SKIPS

@@ -7,6 +7,7 @@ from importlib.metadata import version
 
 from repro.journal.reproducer import Manifest, SideName
 from repro.journal.result import Result
+from repro.journal.why import Why
 from repro.reports import markup
 from repro.reports.export.contents import Contents
 from repro.reports.export.sides import Exported
@@ -28,7 +29,9 @@ def write_instructions(
     )
     main = [*sides.values()][-1]
     image = main.scenario.image
+    patches = _write_patches(contents, result)
     values = {
+        "patches": patches,
         "result": result,
         "replayed": replayed,
         "manifest": manifest,
@@ -47,6 +50,15 @@ def write_instructions(
     for name in ("README.md", "Dockerfile", "reproduce.sh"):
         contents.put(name, templates.get_template(f"{name}.jinja").render(values))
     contents.put(".dockerignore", ".envs\n")
+
+
+def _write_patches(contents: Contents, result: Result) -> dict[str, Why]:
+    """Each proved undo, by the name of its file."""
+    proved = [why for why in result.why if why.verified and why.patch]
+    patches = {f"undo-{nth}.patch" if nth > 1 else "undo.patch": why for nth, why in enumerate(proved, 1)}
+    for name, why in patches.items():
+        (contents.folder / name).write_bytes(why.patch.encode())
+    return patches
 
 
 def _python_image(minor: str) -> str:
