@@ -53,9 +53,10 @@ def steady_run(seed):
     world.keys = {"expect": memory.HUNTED} if dice.random() < 0.2 else {}
     world.killed_at = dice.randrange(12) if dice.random() < 0.2 else None
     swaps = dice.random() < 0.9
+    misleading = [10 ** dice.choice([0, 0, 0, 2, 6]) for _ in range(length)]
 
     def work(context):
-        axis = MemoryAxis(context.scenario, "a", length, kind, **locks, swaps=swaps)
+        axis = MemoryAxis(context.scenario, "a", length, kind, **locks, swaps=swaps, priors=misleading)
         return follow_companions(search(setting_axis(axis) if kind == "setting" else axis, ends, context))
 
     try:

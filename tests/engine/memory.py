@@ -153,9 +153,13 @@ class MemoryAxis(Axis):
     own_date: object = None
     today: object = None
     swaps: bool = True
+    priors: object = None
 
     def __post_init__(self):
         self.labels = [str(position) for position in range(self.length)]
+
+    def prior(self, position):
+        return self.priors[position] if self.priors else 1
 
     def _with(self, position, companions):
         return Setup(self.scenario, lock(**{**companions, self.subject: position}), self.subject)

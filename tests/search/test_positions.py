@@ -6,7 +6,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from repro.search.positions import MOST_SKIPS, flips, next_in_walk, next_position
+from repro.search.positions import MOST_SKIPS, Steering, flips, next_in_walk, next_position, trials_allowed
 
 middles = st.lists(st.sampled_from(["good", "bad", "skip"]), max_size=MOST_SKIPS)
 ends = st.sampled_from([("good", "bad"), ("bad", "good")])
@@ -84,3 +84,26 @@ def test_the_walk_doubles_its_steps():
 def test_the_walk_finds_good_points_between_the_failures_and_a_tail_of_skips():
     truth = ["skip"] * 20 + ["good"] * 3 + ["bad"] * 10
     assert truth[walked(truth, 32, 0)[-1]] == "good"
+
+
+def steered(count, first_bad, weights):
+    """The number of trials that finds the flip among so many candidates."""
+    seen = {0: "good", count: "bad"}
+    while True:
+        steering = weights and Steering(dict(enumerate(weights, 1)), trials_allowed(count) + 2 - len(seen))
+        if (pick := next_position(seen, 0, count, steering=steering)) is None:
+            assert flips(seen, 0, count)[0].candidates == range(first_bad, first_bad + 1)
+            return len(seen) - 2
+        seen[pick] = "bad" if pick >= first_bad else "good"
+
+
+@given(st.lists(st.sampled_from([1e-6, 1, 1, 1e3, 1e9]), min_size=1, max_size=70))
+def test_misleading_weights_cost_at_most_two_trials_more_than_halving(weights):
+    for first_bad in range(1, len(weights) + 1):
+        assert steered(len(weights), first_bad, weights) <= steered(len(weights), first_bad, None) + 2
+
+
+def test_a_right_suspect_takes_two_trials_wherever_it_stands():
+    for count in (5, 64, 100, 127):
+        for first_bad in range(1, count + 1):
+            assert steered(count, first_bad, [1e4 if at == first_bad else 1 for at in range(1, count + 1)]) <= 2

@@ -4,11 +4,15 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from repro.envs.anchor import Anchor, Attempt, Candidate
 from repro.envs.lock import Lock
 from repro.scenario.model import Scenario
 from repro.search.positions import Flip
+
+if TYPE_CHECKING:
+    from repro.axes.sources import Sources
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,8 @@ class Axis(ABC):
     labels: Sequence[str]
     tried: Collection[int] = ()
     """The positions that have had a trial, where that may make another point cheaper."""
-    likely: Sequence[int] = ()
-    """The positions to try before halving, where the code suggests that the flip lies between them."""
+    suspect: int | None = None
+    """The position that made the change, by other evidence than this search's."""
 
     @property
     def noun(self) -> str:
@@ -67,6 +71,14 @@ class Axis(ABC):
     def cost(self, position: int) -> float:
         """Roughly the seconds before the point's first trial can start. 0 for anything quick."""
         return 0
+
+    def prior(self, position: int) -> float:
+        """How likely the point is to have made a change, against the others, before anything is read."""
+        return 1
+
+    def sources(self, flip: Flip) -> "Sources | None":
+        """The subject's code across the flip, if it can be read without a trial."""
+        return None
 
     def companions(self, one: Lock, other: Lock) -> set[str]:
         """The packages that differ between two points' locks though the axis does not move them."""

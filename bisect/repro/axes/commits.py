@@ -10,6 +10,7 @@ from repro.axes.history.log import Commit
 from repro.axes.history.ranges import Run
 from repro.axes.history.refs import UNCOMMITTED
 from repro.axes.history.store import share_bytecode
+from repro.axes.sources import Commits
 from repro.envs import cache
 from repro.envs.anchor import Anchor, Attempt, Candidate
 from repro.envs.layers import layer_path
@@ -18,6 +19,7 @@ from repro.envs.metadata import Distribution
 from repro.envs.releases import allows_python
 from repro.errors import Untestable
 from repro.scenario.model import Scenario
+from repro.search.positions import Flip
 
 _BUILD_SECONDS = 60
 
@@ -95,6 +97,11 @@ class CommitAxis(PackageAxis):
     def size(self, position: int) -> int:
         point = self.points[position]
         return 0 if isinstance(point, Released) else len(point)
+
+    def sources(self, flip: Flip) -> Commits:
+        points = {position: self.points[position] for position in (flip.before, *flip.candidates)}
+        hashes = {position: point[0].hash for position, point in points.items() if not isinstance(point, Released)}
+        return Commits(self.layouts.mirror, hashes)
 
     def cost(self, position: int) -> float:
         point = self.points[position]

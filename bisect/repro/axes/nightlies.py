@@ -8,7 +8,7 @@ from repro.axes.axis import PackageAxis
 from repro.envs import cuda, torch_index
 from repro.envs.anchor import Anchor, Candidate
 from repro.envs.gpus import Device
-from repro.envs.layers import has_layer, layer_of
+from repro.envs.layers import layer_of, layers_like
 from repro.envs.lock import Pin
 from repro.envs.releases import Release
 from repro.scenario.model import Scenario
@@ -53,7 +53,7 @@ class NightlyAxis(PackageAxis):
         return Candidate(str(build.version), date, pin=Pin(self.subject, str(build.version), hashes, index=self.part))
 
     def cost(self, position: int) -> float:
-        return 0 if has_layer(self.subject, self.labels[position], self.anchor.target) else _DOWNLOAD_SECONDS
+        return 0 if layers_like(self.subject, self.labels[position], self.anchor.target) else _DOWNLOAD_SECONDS
 
     def commit(self, position: int) -> str | None:
         """The commit that the build says it was made from."""

@@ -95,6 +95,7 @@ REMARKS: dict[Topic, tuple[str, str]] = {
     ),
     "without shortcuts": ("note", "shortcuts changed a verdict, so the search was repeated without them"),
     "flaky": ("flaky", "{point} is flaky: it passed {passed} of {runs} runs"),
+    "follows from the code": ("proved", "only the passing side's code has {name}, so one run of each is enough"),
     "swapped": ("swapped", "the other packages that moved are not the cause"),
     "not swapped": ("swapped", "{moved} moved too, and could not be tried apart from {subject}"),
     "budget": ("note", "The budget of {trials} trials is spent. With a higher --max-trials it goes on from here."),

@@ -31,7 +31,7 @@ Inconclusive = Literal[
 Reason = NotReproduced | NoGoodEnd | Inconclusive
 Topic = Literal[
     "only today", "fails today", "without shortcuts", "flaky", "swapped", "not swapped", "budget", "time", "yanked",
-    "all ignored", "newest that fits", "downgrade", "other side", "nightly commits", "mapped",
+    "follows from the code", "all ignored", "newest that fits", "downgrade", "other side", "nightly commits", "mapped",
     "only on branch", "branch fails too", "merged by", "merging", "unrelated", "branch point", "inside merge",
     "suspects",
 ]  # fmt: skip

@@ -55,9 +55,9 @@ def _paths(pins: Sequence[Pin], target: Target) -> tuple[Path, Path]:
     return from_wheels, built
 
 
-def has_layer(name: str, version: str, target: Target) -> bool:
-    """Whether some build of this release is installed for this Python."""
-    return any(cache.area("layers").glob(f"{name}-{version}[-+]*py{target.minor}-*"))
+def layers_like(name: str, version: str, target: Target) -> list[Path]:
+    """The builds of this release that are installed for this Python."""
+    return list(cache.area("layers").glob(f"{name}-{version}[-+]*py{target.minor}-*"))
 
 
 def is_installed(lock: Lock) -> bool:

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from repro.envs import cuda, index, torch_index
 from repro.envs.gpus import Device, Gpus
 from repro.envs.index_settings import also_using
-from repro.envs.layers import has_layer
+from repro.envs.layers import layers_like
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.releases import Release
 from repro.envs.resolver import Resolution, exact_version, preferences, resolve
@@ -111,7 +111,7 @@ def _build(part: str, pin: Pin, target: Target) -> Pin | None:
     if not (found := own or among(torch_index.builds(pin.name, part))):
         return None
     wheels = found.wheels(target)
-    if not own and not has_layer(pin.name, version, target) and not torch_index.delivers(wheels[0]):
+    if not own and not layers_like(pin.name, version, target) and not torch_index.delivers(wheels[0]):
         return None
     hashes = tuple(f"sha256:{file.sha256}" for file in wheels if file.sha256)
     return replace(pin, version=version, hashes=hashes, index=None if own else part, needs=_own_needs(pin))

@@ -5,6 +5,7 @@ import os
 import sys
 from importlib.machinery import PathFinder
 
+from . import imported
 from .failing import endings
 from .why import deprecations
 from .world import watching
@@ -58,7 +59,10 @@ def _refuse_a_notebook() -> None:
 
 class _OriginCheck:
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
-        if name in os.environ.get("REPRO_SUBJECT_MODULES", "").split():
+        subject = os.environ.get("REPRO_SUBJECT_MODULES", "").split()
+        if name.partition(".")[0] in subject:
+            imported.add(name)
+        if name in subject:
             spec = PathFinder.find_spec(name)
             origin = spec.origin if spec and spec.has_location else None
             if origin and not _is_from(origin, os.environ["REPRO_SITE_PACKAGES"]):

@@ -9,7 +9,7 @@ import time
 import traceback
 from typing import Any, Dict, List, Optional
 
-from . import cut_bytecode, processes, ranks
+from . import cut_bytecode, imported, processes, ranks
 from .failing import hangs
 from .gauges import Gauges
 from .notes import SKIP_STATUS
@@ -19,6 +19,7 @@ from .world.entering import World
 
 HEAD_BYTES = 8 << 10
 TAIL_BYTES = 24 << 10
+_IMPORTED_BYTES = 1 << 20
 _COMPARED_BYTES = 1 << 20
 # How long the other ranks get to fail by themselves, after the first has.
 _GRACE_SECONDS = 3.0
@@ -77,6 +78,8 @@ class Supervisor:
         notes, changes = scratch.read_notes(), request["command"] and world.changes_in_project()
         for place in environments_in(os.path.join(changes, request["workdir"])) if changes else ():
             notes.append({"kind": "own_environment", "rank": 0, "at": time.time(), "place": place})
+        modules = " ".join(sorted(map(imported.short, set(scratch.read(imported.FILE, _IMPORTED_BYTES).split()))))
+        notes += [{"kind": "imported", "rank": 0, "at": 0, "modules": modules}] if modules else []
         log = request["parents_log"] + sightings.log_of(world.log)
         seen = sightings.summary(log, world.project if world.has_project else None, (scratch.root, scratch.temporary))
         return {"notes": notes, "seen": seen, "installs": installs}

@@ -6,7 +6,7 @@ what a position stands for, and keeps no state: the verdicts so far decide the n
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Literal
 
 Verdict = Literal["good", "bad", "skip"]
@@ -49,6 +49,19 @@ class Change:
     """`new` lies between these. For a steady number they come from the spread of its repeats."""
 
 
+@dataclass(frozen=True)
+class Steering:
+    weights: Mapping[int, float]
+    """How likely each position is to have made the change. Every candidate has some."""
+    trials: int
+    """The flip must be found with so many more, however the weights mislead."""
+
+
+def trials_allowed(candidates: int) -> int:
+    """Two more than halving needs when it is lucky."""
+    return candidates.bit_length() + 1
+
+
 def flips(verdicts: Verdicts, low: int, high: int) -> list[Flip]:
     tested = sorted(position for position, verdict in verdicts.items() if low <= position <= high and verdict != "skip")
     return [Flip(before, after) for before, after in pairwise(tested) if verdicts[before] != verdicts[after]]
@@ -62,6 +75,7 @@ def next_position(
     running: Collection[int] = (),
     cost: Cost | None = None,
     most_skips: int = MOST_SKIPS,
+    steering: Steering | None = None,
 ) -> int | None:
     """The position to try next, or None if nothing more would narrow the first flip.
 
@@ -69,8 +83,11 @@ def next_position(
     """
     flip = flips(verdicts, low, high)[0]
     skips = sum(verdicts.get(position) == "skip" and position not in closed for position in flip.candidates)
+    gaps = _gaps(verdicts, flip.before, flip.after, closed, running)
+    if steering and gaps and not skips and not any(position in flip.candidates for position in running):
+        return _splitting_the_weight(flip, gaps[0][0], steering, cost)
     best: tuple[float, list[int]] = (0, [])
-    for gap, between_skips in _gaps(verdicts, flip.before, flip.after, closed, running):
+    for gap, between_skips in gaps:
         weight = len(gap) * (_BETWEEN_SKIPS * (skips < most_skips) if between_skips else 1)
         best = max(best, (weight, gap), key=lambda pair: pair[0])
     return _near_the_middle(best[1], cost) if best[1] else None
@@ -112,6 +129,19 @@ def _gaps(
         else:
             gap.append(position)
     return gaps
+
+
+def _splitting_the_weight(flip: Flip, gap: list[int], steering: Steering, cost: Cost | None) -> int:
+    """Among the positions after which halving could still finish in time, whichever way their trial goes."""
+    most = 1 << max(steering.trials - 1, 0)
+    allowed = gap[max(len(gap) - most, 0) : most]
+    if not allowed:
+        return _near_the_middle(gap, cost)
+    sums = dict(zip(flip.candidates, accumulate(map(steering.weights.__getitem__, flip.candidates)), strict=True))
+    off = {position: abs(sums[position] / sums[flip.after] - 0.5) for position in allowed}
+    nearest = sorted(allowed, key=lambda position: (round(off[position], 9), -position))
+    near = [position for position in nearest[:20] if off[position] <= 1 / 6]
+    return min(near, key=cost) if cost and near else nearest[0]
 
 
 def _near_the_middle(gap: list[int], cost: Cost | None) -> int:

@@ -69,6 +69,12 @@ def same_message(known: str, other: str, varying: Collection[int] = ()) -> bool:
     return all(map(_same_line, mine.split("\n"), theirs.split("\n")))
 
 
+def missing_name(message: str) -> str | None:
+    """What Python says that it looked for in vain."""
+    found = _MISSING.search(message)
+    return found and (found[1] or found[2])
+
+
 def variation(known: str, repeat: str) -> frozenset[int] | None:
     """The positions of the known message's tokens that a repeat has otherwise. None if it says something else."""
     mine, theirs = _tokens(known), _tokens(repeat)

@@ -5,9 +5,9 @@ from functools import cached_property
 
 from repro.engine.context import Context
 from repro.engine.findings import Blame, Boundary, Finding
+from repro.engine.trees import trees_of
 from repro.engine.trials import Trial
 from repro.envs import index
-from repro.envs.layers import groups, layer_path
 from repro.envs.lock import Pin
 from repro.explain.code.trees import Tree
 from repro.verdict.failure import Failure
@@ -57,9 +57,5 @@ class Pair:
 
     @cached_property
     def trees(self) -> tuple[Tree, Tree] | None:
-        """Of the good side and the bad one, if the cache has both. A cluster's trials install elsewhere."""
-        found = []
-        for lock in (self.good.setup.lock, self.bad.setup.lock):
-            pins = next(pins for pins in groups(lock) if any(pin.name == self.subject for pin in pins))
-            found.append(Tree(layer_path(pins, lock.target), self.subject))
-        return (found[0], found[1]) if all(tree.folder.is_dir() for tree in found) else None
+        """Of the good side and the bad one."""
+        return trees_of(self.subject, self.good, self.bad)

@@ -14,6 +14,7 @@ from repro.engine.stage import Disagrees, Series, Stage
 from repro.engine.trials import Trial
 from repro.runners.job import Start
 from repro.search.positions import Flip, Verdict, flips
+from repro.verdict.messages import missing_name
 
 _PASSES = 5
 # Slower trials get fewer repeats: above so many seconds, so many passes.
@@ -57,13 +58,15 @@ class Certain(Method):
             flip = Halving(points).narrow(confirms)
             if _hides_the_same_race(points, flip):
                 continue
-            if confirms:
+            removed = _proof(points, flip) if confirms else None
+            if confirms and not removed:
                 passing, failing = points.ends.sides(flip)
                 progress.narrowed(f"confirming {points.axis.shown(passing)} and {points.axis.shown(failing)}")
                 self.confirm(points, [points.seen[passing]], points.seen[failing])
                 _check_steadiness(points)
             if flips(points.verdicts(), *points.ends.span)[0] == flip:
                 found = points.narrowed(flip, 1.0)
+                found = found.remarking("follows from the code", name=removed) if removed else found
                 return replace(found, is_confirmed=confirms) if isinstance(found, Boundary) else found
         raise Disagrees(points.seen[points.ends.bad])
 
@@ -85,6 +88,17 @@ class Certain(Method):
         stage.trials.together(calls + [partial(_repeat, stage, warm[at::lanes], "warm") for at in range(lanes)])
         for series, (verdict, count) in wanted.items():
             _top_up(stage, series, verdict, count)
+
+
+def _proof(points: Points, flip: Flip) -> str | None:
+    """The name whose removal is the failure. Chance cannot undo that, so one run of each side is enough."""
+    good, bad = (points.typical(points.seen[position]) for position in points.ends.sides(flip))
+    failure, options = points.judge(bad).failure, points.trials.options
+    if options.confirm is not None or not options.shortcuts or not failure or not any(map(missing_name, failure.texts)):
+        return None
+    from repro.engine.trees import name_removed
+
+    return name_removed(points.axis.subject, good, bad, failure)
 
 
 def _repeat(stage: Stage, each: Sequence[Series], start: Start) -> None:

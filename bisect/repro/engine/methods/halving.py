@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from functools import partial
@@ -14,13 +14,16 @@ from repro.engine.stage import Series
 from repro.engine.trials import OutOfTime
 from repro.errors import ReproError
 from repro.runners.job import Cancelled
-from repro.search.positions import MOST_SKIPS, Flip, Verdicts, flips, next_position
+from repro.search.positions import MOST_SKIPS, Flip, Steering, Verdicts, flips, next_position, trials_allowed
 
 # The runs of the confirmation that are still to come when the search ends.
 _CONFIRMING_RUNS = 4
 _HEAD_START_SECONDS = 0.01
 # Points that all skip for one reason are taken for one stretch sooner. Its two ends are still located.
 _MOST_LIKE_SKIPS = 8
+# Halving finds one of four with the two trials that the best of clues needs.
+_FEWEST_TO_READ = 5
+_LEAST_READING_SECONDS = 1
 
 
 class Halving:
@@ -31,12 +34,17 @@ class Halving:
         self.width = self.trials.width(points.context.scenario)
         self.running: dict[Future[Series], tuple[int, threading.Event]] = {}
         self.prepared: set[int] = set()
+        self.weights: Future[Mapping[int, float]] = Future()
+        self.deadline = 0
+        """The number of verdicts by which the flip must be found."""
 
     def narrow(self, will_confirm: bool) -> Flip:
         points = self.points
         points.take_recorded(lambda position: position not in points.seen)
-        started, tried_before = time.monotonic(), len(points.seen)
+        stop_reading = threading.Event()
         try:
+            self._read(stop_reading)
+            started, tried_before = time.monotonic(), len(points.seen)
             while True:
                 verdicts = points.verdicts()
                 flip = flips(verdicts, self.low, self.high)[0]
@@ -52,8 +60,24 @@ class Halving:
                     with suppress(Cancelled):
                         done.result()
         finally:
+            stop_reading.set()
             for _, cancel in self.running.values():
                 cancel.set()
+
+    def _read(self, stop: threading.Event) -> None:
+        """Waits for the weights half as long as they could save. If they come later, they are used from then on."""
+        points, verdicts, options = self.points, self.points.verdicts(), self.trials.options
+        flip = flips(verdicts, self.low, self.high)[0]
+        count = sum(position not in self.closed for position in flip.candidates)
+        if count < _FEWEST_TO_READ or options.every_point or not options.shortcuts:
+            return
+        from repro.engine.steering import weights_of
+
+        self.deadline = len(verdicts) + trials_allowed(count)
+        self.weights = self.trials.spawn(partial(weights_of, points, flip, stop))
+        each = min(max(points.seen[end].seconds.values(), default=0) for end in (flip.before, flip.after))
+        with progress.Activity(f"reading the code of {count} {points.axis.nouns}"):
+            wait([self.weights], timeout=max(each * (math.log2(count) - 2) / 2, _LEAST_READING_SECONDS))
 
     def _start(self, verdicts: Verdicts, flip: Flip) -> set[int]:
         """Ends the trials that no longer matter, and fills their places. Gives the positions that are running."""
@@ -71,12 +95,13 @@ class Halving:
         if self.trials.options.every_point:
             return next((at for at in range(self.low, self.high) if at not in verdicts and at not in busy), None)
         points, inside = self.points, flips(verdicts, self.low, self.high)[0].candidates
-        if likely := [at for at in points.axis.likely if at in inside and at not in (*verdicts, *self.closed)]:
-            return next((at for at in likely if at not in busy), None)
         skips = (points.seen[at] for at, verdict in verdicts.items() if verdict == "skip" and at in inside)
         is_one_run = len({points.judge(series.trials[0]).reason for series in skips}) == 1
         most = _MOST_LIKE_SKIPS if is_one_run else MOST_SKIPS
-        return next_position(verdicts, self.low, self.high, self.closed, busy, points.axis.cost, most)
+        weights = self.weights.result() if self.weights.done() and not self.weights.exception() else {}
+        is_weighed = inside[0] in weights and inside[-1] in weights
+        steering = Steering(weights, self.deadline - len(verdicts)) if is_weighed else None
+        return next_position(verdicts, self.low, self.high, self.closed, busy, points.axis.cost, most, steering)
 
     def _look_ahead(self, verdicts: Verdicts, current: int, is_last: bool) -> None:
         # Whatever its verdict, the last point is one side of the final pair.
