@@ -27,6 +27,7 @@ from repro.verdict.trouble import machine_trouble
 MOST_MODELS = 16
 _NO_KERNEL = re.compile(r"not implemented for '(?:Half|BFloat16)'|CPU autocast only supports")
 _IN_A_MODEL = re.compile(r"transformers/(?:models/|modeling_|configuration_|generation|cache_|pipelines)|_modules/")
+_EMULATION = re.compile(r"repro/payload/tiny/(?:cuda|precision)\.py")
 _SURVEY = ("python", "-m", "_repro_payload.tiny.survey")
 
 
@@ -90,7 +91,10 @@ class StandIns:
             if (source.config or source.why) and job.lock.get("torch"):
                 with progress.Activity(f"making a tiny {wanted.name}"):
                     found = self._survey("plan", job, entry, cancel)
-                    entry = store.entry_of(wanted, with_token, source, found["plan"], found["error"])
+                    try:
+                        entry = store.entry_of(wanted, with_token, source, found["plan"], found["error"])
+                    except ValueError as error:
+                        raise Untestable(f"the stand-in for {wanted.name} cannot be saved: {error}") from None
             elif source.why or job.lock.get("torch"):
                 lack = "torch is not among the packages" if source.why else "it has no config.json"
                 entry = store.entry_of(wanted, with_token, source, obstacle={"summary": lack, "signs": []})
@@ -158,6 +162,8 @@ def _for_want_of_a_gpu(outcome: Outcome, failures: Sequence[Failure]) -> str | N
         for failure in failures:
             if any(NO_GPU.search(text) or _NO_KERNEL.search(text) for text in failure.texts):
                 return f"it needs more of a GPU than the CPU can stand in for ({failure.summary})"
+            if any(_EMULATION.search(text) for text in failure.texts):  # A compiler has stumbled over it.
+                return f"the emulation of CUDA does not work here ({failure.summary})"
     return None
 
 

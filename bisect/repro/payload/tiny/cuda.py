@@ -7,12 +7,12 @@ in its own way, and fail for want of them.
 import contextlib
 import importlib
 import sys
+import time
 import types
 from typing import Any
 
 import torch
 
-from ..failing.frames import named
 from ..workload import emulation
 from . import precision
 from .loading import faults_skipped
@@ -29,6 +29,18 @@ _MEMORY = 80 << 30
 _CARD = types.SimpleNamespace(name="emulated", major=8, minor=0, total_memory=_MEMORY, multi_processor_count=1)
 _COUNTERS = ("memory_allocated", "max_memory_allocated", "memory_reserved", "max_memory_reserved")
 _CHORES = ("set_device", "synchronize", "init", "reset_peak_memory_stats", "reset_max_memory_allocated")
+
+
+class _Clock(emulation.Stream):
+    """A stream or an event."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.recorded = time.perf_counter()
+        self.record = lambda *_: vars(self).update(recorded=time.perf_counter())
+
+    def elapsed_time(self, end: "_Clock") -> float:
+        return (end.recorded - self.recorded) * 1000
 
 
 def emulate(devices: int) -> None:
@@ -127,13 +139,15 @@ def _answer_the_user(devices: int) -> None:
         "get_device_properties": _CARD,
         "mem_get_info": (_MEMORY, _MEMORY),
         "memory_summary": "",
-        "current_stream": emulation.Stream(),
+        "current_stream": _Clock,
         **dict.fromkeys(_COUNTERS, 0),
         **dict.fromkeys(_CHORES),
     }
     for name, answer in answers.items():
         replace(torch.cuda, [name], _answering(answer))
     replace(torch.cuda, ["stream"], _answering(contextlib.ExitStack()))
+    for kind in (torch.cuda.Stream, torch.cuda.Event):
+        kind.__new__ = _answering(_Clock)(kind.__new__)
     torch.cuda.device.__init__ = lambda *_, **__: None
     torch.cuda.device.__enter__ = torch.cuda.device.__exit__ = lambda *_: None
 
@@ -141,14 +155,19 @@ def _answer_the_user(devices: int) -> None:
 def _answering(answer: Any) -> Any:
     def wrap(original: Function) -> Function:
         def stand_in(*args: Any, **options: Any) -> Any:
-            if not named(sys._getframe(1).f_code.co_filename)[1]:
+            if _is_a_librarys(sys._getframe(1)):
                 return original(*args, **options)
             emulated("cuda")
-            return answer
+            return answer() if answer is _Clock else answer
 
         return stand_in
 
     return wrap
+
+
+def _is_a_librarys(frame: types.FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package in ("torch", "transformers", "accelerate") or "-packages/" in frame.f_code.co_filename
 
 
 def _spread(devices: int) -> None:

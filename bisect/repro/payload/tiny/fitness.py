@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import tempfile
 from typing import Any, Dict, Iterator, Optional
 
@@ -10,14 +11,15 @@ import transformers
 
 from ..workload.classes import find_classes, task_by_name
 from ..workload.inputs import Inputs, moved
-from ..workload.misfit import ABOUT_SIZES, is_beyond_sizes, place_of
-from ..workload.models import bounded
+from ..workload.misfit import is_beyond_sizes, place_of
+from ..workload.models import bounded, part_for
 from ..workload.spec import ModelSpec
 from ..workload.stops import CannotTest
 from . import loading, saving, shelf, sizes
 
 _MOST_PARAMETERS = 150_000_000
 _MOST_PARAMETERS_OF_A_CONTROL = 600_000_000
+_ABOUT_SHAPES = re.compile(r"mismatch|shape|size|dimension|out of (range|bounds)", re.I)
 _ANY_MODEL = ModelSpec(None, None, None, None, {}, {}, False, {})
 
 
@@ -38,8 +40,8 @@ class Model:
     def built(self, values: Dict[str, Any], on_meta: bool = False, most: int = _MOST_PARAMETERS) -> Any:
         """On the meta device a model of any size takes no memory."""
         config, kind = self.config(values), self._class(values)
-        if on_meta and not hasattr(torch.device, "__enter__"):
-            on_meta = False
+        config = part_for(kind, config)
+        on_meta = on_meta and hasattr(torch.device, "__enter__")
         with torch.device("meta") if on_meta else bounded(most):
             if hasattr(kind, "from_config"):
                 return kind.from_config(config, **self.options).float().eval()
@@ -97,7 +99,7 @@ def misfit(folder: str) -> Optional[BaseException]:
     try:
         loaded = model.loaded(loading.view_of(folder, facts["name"]))
     except Exception as error:  # Loading has no control, since the real weights are not here.
-        return error if not is_beyond_sizes(error) and ABOUT_SIZES.search(str(error)) else None
+        return error if not is_beyond_sizes(error) and _ABOUT_SHAPES.search(str(error)) else None
     try:
         use(loaded, generates=True)
     except Exception as error:

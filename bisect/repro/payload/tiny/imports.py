@@ -3,7 +3,7 @@
 import os
 import sys
 from importlib.machinery import ModuleSpec
-from typing import Any, Optional
+from typing import Any, Optional, Set
 
 DEVICES_VARIABLE = "REPRO_TINY_DEVICES"
 """How many CUDA devices to emulate: 0 where the trial has real ones. It is set in every trial of `--tiny`."""
@@ -37,13 +37,20 @@ def _change(name: str, module: Any) -> None:
 
 
 class _Watcher:
+    def __init__(self) -> None:
+        self._finding: Set[str] = set()
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Optional[ModuleSpec]:
-        if not _is_watched(name):
+        if not _is_watched(name) or name in self._finding:
             return None
         # Other finders watch imports too, and each must have its turn.
-        others = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
-        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in others)), None)
-        if spec is not None and hasattr(spec.loader, "exec_module"):
+        self._finding.add(name)
+        try:
+            finders = (finder for finder in list(sys.meta_path) if hasattr(finder, "find_spec"))
+            spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        finally:
+            self._finding.discard(name)
+        if spec is not None and getattr(spec.loader, "name", None) == name:  # Any other loader serves many modules.
             loader: Any = spec.loader
             execute = loader.exec_module
 

@@ -11,6 +11,7 @@ import torch
 import transformers
 
 from ..workload.checkpoints import read_safetensors
+from ..workload.misfit import is_beyond_sizes
 from ..workload.stops import CannotTest
 from ..workload.tiny import parts_of
 from . import fitness, names, saving, shelf, sizes, tokenizer
@@ -36,7 +37,8 @@ def plan(folder: str) -> Plan:
             obstacle = obstacle or error
             continue
         found = _plan_of(built, values, real, facts)
-        if model.failure_of(found) is None:
+        failure = model.failure_of(found)
+        if failure is None or is_beyond_sizes(failure):
             return found
         unfit = unfit or found
     if unfit:  # The inputs that were made up may be at fault, and the user's own may do.
@@ -65,8 +67,8 @@ def _default_config(facts: Dict[str, Any]) -> Dict[str, Any]:
 
 def _take_tokens(config: Any) -> None:
     """Those of the tokenizer that goes with a default config."""
-    if type(vars(config).get("vocab_size")) is int:
-        config.vocab_size = max(config.vocab_size, tokenizer.SIZE)
+    if "vocab_size" in vars(config):
+        config.vocab_size = max(config.vocab_size or 0, tokenizer.SIZE)
         for number, role in enumerate(list(tokenizer.SPECIAL)[:3]):
             setattr(config, role + "_token_id", number)
     if getattr(config, "is_encoder_decoder", False) and getattr(config, "decoder_start_token_id", None) is None:
@@ -79,13 +81,14 @@ def _plan_of(model: Any, values: Dict[str, Any], real: Dict[str, Any], facts: Di
     dtype = _DTYPES.get(str(real.get("dtype") or real.get("torch_dtype")), "F32")
     tensors = _tensors(model, dtype, facts["weights"])
     tensors.update(_aliases(model, tensors, real, facts["weights"]))
+    seeded = {tensor["seed"]: saving.count_of(tensor["shape"]) for tensor in tensors.values() if "seed" in tensor}
     return {
         "config": values,
         "real": real,
         "tensors": _as_really_named(tensors, facts["weights"], model.base_model_prefix),
         "is_default": bool(facts["why"]),
         "architecture": type(model).__name__,
-        "parameters": sum(parameter.numel() for parameter in model.parameters()),
+        "parameters": sum(seeded.values()),
     }
 
 

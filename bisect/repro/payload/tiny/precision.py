@@ -1,5 +1,6 @@
 """Half precision for the user's code: CUDA's autocast, and the fp16 kernels that older CPU builds lack."""
 
+import inspect
 import re
 from typing import Any, Dict, Tuple
 
@@ -12,14 +13,15 @@ from .replacing import Function, replace
 _F = torch.nn.functional
 # What CUDA's autocast runs in fp32, as far as transformers uses it.
 _WIDENED = (
-    (_F, ("layer_norm", "group_norm", "softmax", "log_softmax", "cross_entropy", "nll_loss", "mse_loss", "softplus")),
-    (torch, ("softmax", "log_softmax", "pow", "exp", "log", "rsqrt", "sum", "cumsum")),
+    (torch._C._nn, ("cross_entropy_loss", "nll_loss_nd", "mse_loss")),
+    (_F, ("softplus",)),
+    (torch, ("layer_norm", "group_norm", "softmax", "log_softmax", "pow", "exp", "log", "rsqrt", "sum", "cumsum")),
     (torch.Tensor, ("softmax", "log_softmax", "pow", "exp", "log", "rsqrt", "sum", "cumsum")),
 )
 _WITHOUT_KERNELS = """
     addmm baddbmm bmm clamp conv1d conv2d conv3d cos cumsum einsum erf exp gelu group_norm layer_norm linear log
     log_softmax matmul mm multinomial pow relu rsqrt sigmoid silu sin softmax softplus sqrt tanh topk tril triu
-    scaled_dot_product_attention cross_entropy nll_loss mse_loss batch_norm __matmul__ __pow__
+    scaled_dot_product_attention cross_entropy_loss nll_loss_nd mse_loss batch_norm __matmul__ __pow__
 """.split()  # noqa: SIM905
 _NO_KERNEL = re.compile(r"not implemented for '(Half|BFloat16)'")
 _HALVES = (torch.float16, torch.bfloat16)
@@ -33,7 +35,9 @@ def emulate() -> None:
         emulation.allow_autocast()
         _cast_operations()
     if not _has_half_kernels():
-        for owner in (_F, torch, torch.Tensor):
+        # TorchScript compiles those of `functional` that are written in Python. They call the others.
+        replace(_F, [name for name in _WITHOUT_KERNELS if inspect.isbuiltin(vars(_F).get(name))], _in_fp32_if_need_be)
+        for owner in (torch._C._nn, torch, torch.Tensor):
             replace(owner, _WITHOUT_KERNELS, _in_fp32_if_need_be)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import inspect
 from typing import Any, Callable, Iterable
 
 import torch
@@ -15,6 +16,8 @@ def replace(owner: Any, names: Iterable[str], wrap: Callable[[Function], Functio
         original = getattr(owner, name, None)
         if callable(original):
             stand_in = functools.wraps(original)(wrap(original))
+            if inspect.ismodule(owner):  # Pickle finds a function by these.
+                stand_in.__module__, stand_in.__qualname__ = owner.__name__, name
             with contextlib.suppress(AttributeError):
                 builtins = torch.jit._builtins
                 operation = builtins._find_builtin(original)

@@ -27,7 +27,8 @@ def shrunk(real: Dict[str, Any], config: Any, full_width: bool) -> Dict[str, Any
     for key, part in parts.items():
         is_flat = key == "text_config" and key not in real and "hidden_size" in real
         if is_flat:  # The file is from before the text model's sizes had a part of their own.
-            values.update(shrunk(values, part, full_width))
+            flat = {name: value for name, value in real.items() if not name.endswith("_config")}
+            values.update(shrunk(flat, part, full_width))
         else:
             given = real.get(key) or real.get(key + "_dict") or _whole(part)
             values[key] = shrunk(given, part, full_width)
@@ -36,7 +37,9 @@ def shrunk(real: Dict[str, Any], config: Any, full_width: bool) -> Dict[str, Any
     for key, part in real.items():
         if key not in parts and key.endswith("_config") and isinstance(part, dict):
             values[key] = shrunk(part, types.SimpleNamespace(), full_width)
-    _fit_rotation(values, present, dict(present, **changes))
+    if "num_attention_heads" in changes or "hidden_size" in changes:
+        has_sections = "mrope_section" in str(getattr(config, "ignore_keys_at_rope_validation", ""))
+        _fit_rotation(values, present, dict(present, **changes), has_sections)
     values.pop("quantization_config", None)
     return values
 
@@ -48,9 +51,8 @@ def _whole(part: Any) -> Dict[str, Any]:
 
 def _changes(present: Dict[str, Any], config: Any, full_width: bool) -> Dict[str, Any]:
     view = types.SimpleNamespace(**present)
-    view.rope_parameters = present.get("rope_parameters") or present.get("rope_scaling")
+    view.rope_parameters = view.ignore_keys_at_rope_validation = None  # `_fit_rotation` fits them to the heads.
     view._out_indices = getattr(config, "_out_indices", None) or present.get("out_indices")
-    view.ignore_keys_at_rope_validation = getattr(config, "ignore_keys_at_rope_validation", "")
     changes = {key: value for key, value in smaller_sizes(view, full_width).items() if not re.fullmatch(_KEPT, key)}
     if present.get("vocab_size", 0) is None:
         changes["vocab_size"] = _UNSET_VOCABULARY
@@ -92,12 +94,18 @@ def _is_derived(key: str, present: Dict[str, Any]) -> bool:
     return key == "layer_types" and not re.search("linear|mamba|conv", str(present[key]))
 
 
-def _fit_rotation(values: Dict[str, Any], before: Dict[str, Any], after: Dict[str, Any]) -> None:
-    """LongRoPE has a factor for each pair of a head's rotated dimensions."""
-    for rope in filter(None, (values.get("rope_scaling"), values.get("rope_parameters"))):
+def _fit_rotation(values: Dict[str, Any], before: Dict[str, Any], after: Dict[str, Any], has_sections: bool) -> None:
+    """LongRoPE has a factor for each pair of a head's rotated dimensions, and M-RoPE's sections add up to the pairs."""
+    for rope in (values.get("rope_scaling"), values.get("rope_parameters")):
+        if not isinstance(rope, dict):
+            continue
         for key in ("short_factor", "long_factor"):
-            if isinstance(rope, dict) and isinstance(rope.get(key), list):
+            if isinstance(rope.get(key), list):
                 rope[key] = rope[key][: len(rope[key]) * _head_size(after) // _head_size(before)]
+        if has_sections or rope.get("mrope_section"):
+            share = rope.get("partial_rotary_factor") or before.get("partial_rotary_factor") or 1
+            pairs, count = int(_head_size(after) * share) // 2, len(rope.get("mrope_section") or "thw")
+            rope["mrope_section"] = [(pairs + place) // count for place in reversed(range(count))]
 
 
 def _head_size(values: Dict[str, Any]) -> int:

@@ -21,7 +21,7 @@ _WANTS_INPUT = re.compile(
     r"|get_mask_sizes|argument in the config",
     re.I,
 )
-ABOUT_SIZES = re.compile(
+_ABOUT_SIZES = re.compile(
     r"shape|size|dim|divisible|multiple of|out of (range|bounds)|length|channels|heads|layers|unpack|config", re.I
 )
 
@@ -59,7 +59,7 @@ def _is_misfit(error: Exception, classes: Classes) -> bool:
     if _WANTS_INPUT.search(str(error)) or isinstance(error, (NotImplementedError, OSError)):
         return True
     by_kind = isinstance(error, (AssertionError, LookupError, ZeroDivisionError, StopIteration, TypeError))
-    about_sizes = by_kind or bool(ABOUT_SIZES.search(str(error)))
+    about_sizes = by_kind or bool(_ABOUT_SIZES.search(str(error)))
     wide, on_text = _plain_failure(classes, full_width=True)
     if isinstance(wide, CannotTest):  # It is too large to try.
         return about_sizes

@@ -34,13 +34,18 @@ def classes_of(spec: ModelSpec) -> Classes:
 
 
 def tiny_model(classes: Classes, overrides: Dict[str, Any], full_width: bool = False) -> Any:
-    config = tiny_config(classes, overrides, full_width)
-    wanted = getattr(classes.model, "config_class", None)
-    if isinstance(wanted, type) and not isinstance(config, wanted):  # One tower of a composite model.
-        config = next((part for part in vars(config).values() if isinstance(part, wanted)), config)
+    config = part_for(classes.model, tiny_config(classes, overrides, full_width))
     with bounded(float("inf") if overrides else _MOST_PARAMETERS):
         # From a config, this is what the Auto classes call. It chooses the attention that users get.
         return getattr(classes.model, "_from_config", classes.model)(config, **_attention(config, overrides))
+
+
+def part_for(model_class: Any, config: Any) -> Any:
+    """One tower of a composite model takes only its own part of the config."""
+    wanted = getattr(model_class, "config_class", None)
+    if isinstance(wanted, type) and not isinstance(config, wanted):
+        return next((part for part in vars(config).values() if isinstance(part, wanted)), config)
+    return config
 
 
 def _attention(config: Any, overrides: Dict[str, Any]) -> Dict[str, Any]:

@@ -6,7 +6,7 @@ import struct
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from repro import progress
@@ -66,7 +66,8 @@ def fetch(wanted: Wanted, with_token: bool) -> Source:
     except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError):
         return Source(why="private or not on the hub", is_unknown=True, **told)
     except Exception:  # The hub's client raises its HTTP library's errors too.
-        return _remembered(wanted, with_token) or Source(why="out of reach", **told)
+        known = _remembered(wanted, with_token) or (_in_the_hubs_cache(wanted) if with_token else None)
+        return known or Source(why="out of reach", **told)
     cache.write_note(_note(wanted, with_token), vars(source) | {"files": {k: str(v) for k, v in source.files.items()}})
     return source
 
@@ -76,7 +77,7 @@ def _downloaded(wanted: Wanted, revision: str, sizes: dict[str, int], token: boo
 
     start = f"{wanted.subfolder.strip('/')}/".lstrip("/")
     names = [name.removeprefix(start) for name, size in sizes.items() if name.startswith(start) and size <= _MOST_BYTES]
-    names = [name for name in names if "/" not in name and any(fnmatch(name, each) for each in CONFIG_AND_TOKENIZER)]
+    names = [name for name in names if _is_wanted(name)]
     # Where there are too many, those that a loader asks for by name go first.
     names.sort(key=lambda name: (not re.search(r"config|token|vocab|merges|\.py$|\.model$|index", name), name))
     files = {
@@ -90,6 +91,23 @@ def _downloaded(wanted: Wanted, revision: str, sizes: dict[str, int], token: boo
         weights = _names_in_header(wanted.name, start + WEIGHTS, revision, token)
     kept = {name: path for name, path in files.items() if not name.endswith(".index.json")}
     return Source(kept, revision, weights=weights, **told)
+
+
+def _is_wanted(name: str) -> bool:
+    return "/" not in name and any(fnmatch(name, each) for each in CONFIG_AND_TOKENIZER)
+
+
+def _in_the_hubs_cache(wanted: Wanted) -> Source | None:
+    """What the user's own work has downloaded."""
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError, OSError):
+        file = str(PurePosixPath(wanted.subfolder, "config.json"))
+        if isinstance(found := try_to_load_from_cache(wanted.name, file, revision=wanted.revision or None), str):
+            paths = [path for path in Path(found).parent.iterdir() if path.is_file() and _is_wanted(path.name)]
+            files = {path.name: path for path in paths if path.name not in _INDEXES}
+            return Source(files, Path(found.removesuffix(file)).name, family=wanted.family)
+    return None
 
 
 def _names_in_header(name: str, file: str, revision: str, token: bool | None) -> tuple[str, ...] | None:
