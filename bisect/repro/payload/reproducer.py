@@ -99,6 +99,10 @@ def variables_of(name: str, job: Dict[str, Any], scratch: str) -> Dict[str, str]
     for archive in glob.glob(os.path.join(glob.escape(HERE), "built", name, "*.zip")):
         shutil.unpack_archive(archive, built)
     paths = [built if os.path.isdir(built) else "", job["env"].get("PYTHONPATH", "")]
+    if "emulated_gpus" in job:
+        paths.insert(0, os.path.join(HERE, "tiny"))
+        variables.update(REPRO_TINY_SHELF=os.path.join(paths[0], "models"), TMPDIR=scratch)
+        variables["REPRO_TINY_DEVICES"] = str(job["emulated_gpus"])
     variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     return variables
 

@@ -87,7 +87,7 @@ class Contents:
             self.packages[pin.name] = max(count, self.packages.get(pin.name, 0))
 
     def add_workload(self, side: Exported) -> None:
-        for module in _workload_modules():
+        for module in workload_modules():
             self.put(f"builtin/{module.relative_to(PAYLOAD)}", module.read_text(encoding="utf-8"))
         self.put("builtin/__init__.py", '"""The workload that builds the model and trains it."""\n')
         files = [file for file in side.local_weights.iterdir() if file.is_file()] if side.local_weights else []
@@ -122,7 +122,7 @@ def _copy(original: Path, copy: Path) -> bool:
     return clean != data
 
 
-def _workload_modules() -> list[Path]:
+def workload_modules() -> list[Path]:
     """The workload's own, and those of the payload that they import."""
     modules = sorted((PAYLOAD / "workload").glob("*.py"))
     waiting = list(modules)

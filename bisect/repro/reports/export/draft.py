@@ -13,6 +13,7 @@ from repro.journal.reproducer import MANIFEST, Manifest, SideName
 from repro.reports.export.contents import Contents
 from repro.reports.export.locks import lock_text
 from repro.reports.export.sides import Exported
+from repro.reports.export.stand_ins import add_stand_ins
 from repro.reports.public import without_private
 from repro.reports.stored import StoredRun, scenario_yaml
 from repro.runners.place import PAYLOAD
@@ -41,6 +42,8 @@ class Draft:
             script = project.script and os.path.relpath(project.script, project.workdir)
         if scenario.model:
             contents.add_workload(main)
+        if scenario.tiny:
+            add_stand_ins(contents, self.sides.values())
         for name, side in self.sides.items():
             contents.put(f"{name}.txt", without_private(lock_text(side.lock)))
             contents.add_built(name, side)

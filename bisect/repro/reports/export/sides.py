@@ -87,6 +87,9 @@ class Exported:
             "workdir": workdir,
             "env": variables,
         }
+        if scenario.tiny:
+            had_gpus = any(note["gpus"] for note in record.outcome.noted("device"))
+            job["emulated_gpus"] = 0 if had_gpus else max(scenario.gpu_count, scenario.ranks)
         return Side(
             label=label_of(record),
             axis=record.axis,
