@@ -9,12 +9,12 @@ from repro.axes.releases import ReleaseAxis
 from repro.chains.anchoring import device_of
 from repro.chains.releases import pinned, release_of
 from repro.engine.context import Context
-from repro.engine.findings import Blame, Boundary, Ends, Finding, LocksDiffer, OnAxis
+from repro.engine.findings import Blame, Boundary, Ends, Finding, LocksDiffer, Narrowed, OnAxis
 from repro.engine.minimise import minimise, prove
 from repro.engine.search import search
 from repro.engine.trials import OutOfTime, Spot, Trials
 from repro.envs.agreement import mixed, needs_between
-from repro.envs.lock import Lock
+from repro.envs.lock import PYTHON, Lock, Pin
 from repro.envs.locked_anchor import LockedAnchor
 from repro.search.subsets import Changes
 
@@ -73,13 +73,22 @@ def moving(before: Lock, after: Setup, applied: Changes) -> tuple[Spot, Setup]:
 
 def leading(unit: Changes, before: Lock, after: Lock) -> str:
     """Of packages that move together, the one that requires the others. The cross-check may yet point to another."""
-    required = needs_between(after.without(*unit), after) if len(unit) > 1 else {}
+    if PYTHON in unit:
+        return PYTHON
+    rest = after.target.with_conda(package for package in after.target.conda if package.name not in unit)
+    required = needs_between(replace(after.without(*unit), target=rest), after) if len(unit) > 1 else {}
     others = {other for name in unit for other in required.get(name, ()) if other != name}
-    return min(unit, key=lambda name: (not (before.get(name) and after.get(name)), name in others, name))
+    # A conda package that is only built anew, for another one's sake, has no releases to search.
+    both = {
+        move.name for move in before.moves_to(after) if move.before and move.after and "=" not in move.after.version
+    }
+    return min(unit, key=lambda name: (name not in both, name in others, name))
 
 
 def search_between(name: str, passing: Lock, failing: Setup, held: Collection[str], context: Context) -> OnAxis | None:
     """Searches a package's releases between two locks, while the rest of them stays. None if it has no two there."""
+    if name == PYTHON and not failing.lock.target.get(PYTHON):
+        return _search_pythons(passing, failing, context)
     found = releases_between(name, passing, failing, frozenset(held), context.trials)
     return pinned(search(*found, context)) if found else None
 
@@ -87,10 +96,51 @@ def search_between(name: str, passing: Lock, failing: Setup, held: Collection[st
 def releases_between(
     name: str, passing: Lock, failing: Setup, held: Changes, trials: Trials
 ) -> tuple[Axis, Ends] | None:
-    good, bad = release_of(passing, name), release_of(failing.lock, name)
+    move = next((move for move in passing.moves_to(failing.lock) if move.name == name), None)
+    if not move or not move.before or not move.after:
+        return None
+    if not failing.lock.get(name) or failing.lock.get(name) == passing.get(name):
+        return _conda_releases(name, passing, failing, held, (move.before.version, move.after.version))
+    good, bad = release_of(passing.with_pins(move.before), name), release_of(failing.lock, name)
     if not good or not bad or good.version == bad.version:
         return None
     device, lock = device_of(failing.scenario, trials), failing.lock
     anchor = LockedAnchor(lock.target, (), name, device=device, base=lock, passing=passing, held=held)
     axis = ReleaseAxis(failing.scenario, anchor, [good, bad])
     return axis, Ends(axis.position(good), axis.position(bad))
+
+
+def as_on_the_index(found: Boundary) -> OnAxis | None:
+    """A conda package's final pair again, with pip's builds of the two laid over it. Commits are built like those."""
+    name, good, bad = found.subject, found.good.setup, found.bad.setup
+    old, new = (setup.lock.target.get(name) for setup in (good, bad))
+    if not (old and new and new.is_for_python):
+        return None
+    failing = replace(bad, lock=bad.lock.with_pins(Pin(name, new.version)))
+    return search_between(name, good.lock.with_pins(Pin(name, old.version)), failing, (), found.context)
+
+
+def _conda_releases(
+    name: str, passing: Lock, failing: Setup, held: Changes, versions: tuple[str, str]
+) -> tuple[Axis, Ends] | None:
+    from repro.axes.conda_releases import CondaReleaseAxis
+
+    axis = CondaReleaseAxis(name, passing, failing, held, versions)
+    return (axis, Ends(*map(axis.labels.index, versions))) if set(versions) <= set(axis.labels) else None
+
+
+def _search_pythons(passing: Lock, failing: Setup, context: Context) -> OnAxis | None:
+    """The minor version, and then the patch, if that search finds one."""
+    from repro.axes.minors import MinorAxis
+    from repro.chains.pythons import search_patches
+
+    if passing.target.python == failing.lock.target.python or passing.target.conda:
+        return None
+    axis = MinorAxis(passing, failing, lambda python: context.trials.runner.target(python, failing.scenario))
+    ends = Ends(0, len(axis.labels) - 1) if axis.ends[0] is passing else Ends(len(axis.labels) - 1, 0)
+    minors = search(axis, ends, context)
+    patches = next(iter(search_patches(minors)), None) if isinstance(minors, Boundary) else None
+    if isinstance(patches, Narrowed | LocksDiffer):
+        return patches
+    # Two patch releases are not neighbours.
+    return None if isinstance(minors, Narrowed) and passing.target.minor == failing.lock.target.minor else minors

@@ -1,6 +1,7 @@
 """Links a lock's layers into an ordinary virtual environment, which subprocesses and metadata see too."""
 
 import os
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path, PurePath
 
 from repro.envs import cache, tampering
 from repro.envs.layers import layers_of
-from repro.envs.lock import Lock
+from repro.envs.lock import PYTHON, Lock
 from repro.envs.metadata import Distribution
 
 # The second line is a command to the shell and a string to Python, so the script works wherever it is mounted.
@@ -19,6 +20,12 @@ _SCRIPT = "import sys\nfrom {module} import {first}\nif __name__ == '__main__':\
 _FINDS_THE_PROBE = 'import os, sys; p = os.getenv("REPRO_STARTUP"); p and p not in sys.path and sys.path.insert(0, p)\n'
 # Older versions sharing the cache would take one of these environments for a changed one of theirs.
 _LAYOUT = 3
+_CONDA = "(conda)"
+# It is sourced before the agent starts, as `conda activate` would source the packages' own scripts.
+ACTIVATION = "repro-activate"
+_ACTIVATES = """export CONDA_PREFIX={prefix}
+for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do [ ! -f "$script" ] || . "$script"; done
+"""
 
 
 @dataclass(frozen=True)
@@ -61,17 +68,30 @@ class Environment:
         return found
 
 
-def environment_of(lock: Lock, python: PurePath, system_packages: bool = False) -> Environment:
-    """`python` is the interpreter's path where the environment will run, which may be inside a container."""
+def environment_of(
+    lock: Lock, python: PurePath, system_packages: bool = False, layers_at: PurePath | None = None
+) -> Environment:
+    """`python` and `layers_at` are as the environment sees them where it will run, which may be inside a container."""
     layers = layers_of(lock)
-    folders = list(dict.fromkeys(layers.values()))
-    name = cache.digest([folder.name for folder in folders], python, lock.target.python, system_packages, _LAYOUT)
+    folders, under = list(dict.fromkeys(layers.values())), []
+    if lock.target.conda:
+        from repro.envs.channels.prefixes import prefix_of
+
+        layers[_CONDA] = prefix_of(lock.target, layers_at)
+        under, runs_at = [layers[_CONDA]], (layers_at or cache.area("layers")) / layers[_CONDA].name
+        if lock.target.get(PYTHON):
+            python, system_packages = runs_at / "bin" / "python", True
+    names = [folder.name for folder in (*under, *folders)]
+    name = cache.digest(names, python, lock.target.python, system_packages, _LAYOUT)
     environment = Environment(cache.area("envs") / name, lock, layers)
 
     def build(draft: Path) -> None:
         _link(folders, draft / environment.site_packages, top=True)
         (draft / environment.site_packages / "_repro.pth").write_text(_FINDS_THE_PROBE)
-        _write_commands(folders, draft / "bin", ("pip", "pip3", f"pip{lock.target.minor}"))
+        _write_commands([*under, *folders], draft / "bin", ("pip", "pip3", f"pip{lock.target.minor}"))
+        for prefix in under:
+            _link_beside(prefix, draft)
+            (draft / ACTIVATION).write_text(activation_of(runs_at))
         for alias in ("python", "python3", f"python{lock.target.minor}"):
             (draft / "bin" / alias).unlink(missing_ok=True)
             (draft / "bin" / alias).symlink_to(python)
@@ -81,6 +101,19 @@ def environment_of(lock: Lock, python: PurePath, system_packages: bool = False) 
 
     cache.build_once(environment.path, build)
     return environment
+
+
+def activation_of(prefix: PurePath) -> str:
+    """Shell text for a conda environment."""
+    return _ACTIVATES.format(prefix=shlex.quote(str(prefix)))
+
+
+def _link_beside(prefix: Path, environment: Path) -> None:
+    """Conda's packages look for their libraries and their data under sys.prefix."""
+    entries = [path for path in prefix.iterdir() if path.name not in ("bin", "lib", "conda-meta")]
+    for path in (*entries, *(path for path in prefix.glob("lib/*") if not path.name.startswith("python3"))):
+        link = environment / path.relative_to(prefix)
+        link.symlink_to(os.path.relpath(path, link.parent))
 
 
 def _link(sources: list[Path], destination: Path, top: bool = False) -> None:

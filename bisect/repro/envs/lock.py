@@ -1,11 +1,36 @@
 """A lock: one point's exact environment."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from repro.envs import origins
+from repro.envs import origins, scope
 from repro.envs.cache import digest
+
+PYTHON = "python"
+"""The interpreter's name among the moves between two locks."""
+
+
+@dataclass(frozen=True)
+class CondaPackage:
+    name: str
+    version: str
+    build: str
+    url: str
+    """Without a login."""
+    sha256: str = ""
+    noarch: str = ""
+    depends: tuple[str, ...] = field(default=(), compare=False)
+    constrains: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def channel(self) -> str:
+        return self.url.rsplit("/", 2)[0]
+
+    @property
+    def is_for_python(self) -> bool:
+        return any(text.split()[0] == PYTHON for text in self.depends)
 
 
 @dataclass(frozen=True)
@@ -18,10 +43,22 @@ class Target:
     """The system and the processor, as uv spells them: x86_64-manylinux_2_36, aarch64-apple-darwin."""
     image: str | None = None
     """The image in which its sources are built. None stands for this machine."""
+    conda: tuple[CondaPackage, ...] = ()
+    """The conda packages under pip's, sorted by name. The Python is one of them, if there is one."""
+    existing: str | None = None
+    """The interpreter of a user's environment, for a lock that stands for that environment as it is."""
 
     @property
     def minor(self) -> str:
         return ".".join(self.python.split(".")[:2])
+
+    def get(self, name: str) -> CondaPackage | None:
+        return next((package for package in self.conda if package.name == name), None)
+
+    def with_conda(self, packages: Iterable[CondaPackage]) -> "Target":
+        by_name = {package.name: package for package in packages}
+        python = by_name[PYTHON].version if PYTHON in by_name else self.python
+        return replace(self, python=python, conda=tuple(by_name[name] for name in sorted(by_name)))
 
 
 @dataclass(frozen=True)
@@ -90,7 +127,10 @@ class Lock:
     def key(self) -> str:
         """Equal for locks that would install the same files. A journal has the key that a lock had in its run."""
         pins = [(*pin.identity, pin.origin()) for pin in self.pins]
-        return digest(self.target.python, self.target.platform, self.base, pins)
+        under: list[object] = [(package.url, package.sha256) for package in self.target.conda]
+        if self.target.existing:  # Anything in it may have changed since another run.
+            under += [self.target.existing, scope.once("this run", lambda: os.urandom(8).hex())]
+        return digest(self.target.python, self.target.platform, self.base, pins, *under)
 
     def get(self, name: str) -> Pin | None:
         return next((pin for pin in self.pins if pin.name == name), None)
@@ -114,12 +154,33 @@ class Lock:
         return Lock.of(self.target, reached.values(), self.base)
 
     def moves_to(self, other: "Lock") -> tuple[Move, ...]:
+        """The Python and conda's packages count too. A name that both conda and pip have is one move."""
         before, after = ({pin.name: pin for pin in lock.pins} for lock in (self, other))
-        moves = (Move(name, before.get(name), after.get(name)) for name in sorted(before.keys() | after.keys()))
-        return tuple(
-            move for move in moves if not (move.before and move.after and move.before.identity == move.after.identity)
-        )
+        moves = {move.name: move for move in _moves_under(self.target, other.target)}
+        for name in before.keys() | after.keys():
+            old, new = before.get(name), after.get(name)
+            if not (old and new and old.identity == new.identity):
+                moves[name] = Move(name, old or _under(self.target, name), new or _under(other.target, name))
+        return tuple(moves[name] for name in sorted(moves))
 
     def requirements_text(self) -> str:
         """The pins in the requirements format, with hashes and without any index's address."""
         return "".join(" \\\n    --hash=".join((str(pin), *pin.hashes)) + "\n" for pin in self.pins)
+
+
+def _under(target: Target, name: str) -> Pin | None:
+    if name == PYTHON:
+        return Pin(PYTHON, target.python)
+    return Pin(name, package.version) if (package := target.get(name)) else None
+
+
+def _moves_under(before: Target, after: Target) -> list[Move]:
+    """Two builds of one version are told apart by their names."""
+    old, new = ({package.name: package for package in target.conda} for target in (before, after))
+    moves = [Move(PYTHON, _under(before, PYTHON), _under(after, PYTHON))] if before.python != after.python else []
+    for name in (name for name in old.keys() | new.keys() if old.get(name) != new.get(name)):
+        if name in old and name in new and old[name].version == new[name].version:
+            moves.append(Move(name, *(Pin(name, f"{each.version}={each.build}") for each in (old[name], new[name]))))
+        else:
+            moves.append(Move(name, _under(before, name), _under(after, name)))
+    return moves

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from repro.envs import index, torch_builds
-from repro.envs.agreement import disagreements
+from repro.envs.agreement import disagreements, from_conda
 from repro.envs.anchor import Anchor, Attempt, Candidate
 from repro.envs.lock import Lock, Pin
 from repro.envs.resolver import Resolution, preferences, resolve
@@ -67,12 +67,13 @@ class LockedAnchor(Anchor):
         plain = [pin for pin in rest.pins if pin not in fixed]
         own = list(map(str, self._requirements_of(candidate.pin))) if candidate.pin else []
         own += [] if candidate.pin else [f"{self.subject}=={candidate.version}"]
+        of_conda = sorted(from_conda(keep.target).keys() - {self.subject, *freed, *(pin.name for pin in plain)})
 
         def resolved(exact: frozenset[str], is_dated: bool) -> Lock:
             texts = (f"{pin.name}=={pin.version.partition('+')[0]}" if pin.name in exact else pin.name for pin in plain)
             as_of = index.cutoff_after(candidate.date) if is_dated and candidate.date else None
-            provided = tuple(pin.name for pin in fixed)
-            asked = Resolution(self.target, (*own, *texts), as_of, preferences(rest), (), provided)
+            provided = (*(pin.name for pin in fixed), *of_conda)
+            asked = Resolution(keep.target, (*own, *texts), as_of, preferences(rest), (), provided)
             return self._finished(
                 replace(resolve(asked), base=keep.base).with_pins(*fixed), tuple(p.name for p in plain)
             )

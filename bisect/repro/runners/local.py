@@ -62,6 +62,10 @@ class LocalPlace:
         return host_gpus()
 
     def environment(self, job: Job) -> Environment:
+        if job.lock.target.existing:
+            from repro.envs.listings.existing import as_it_is
+
+            return as_it_is(job.lock)
         self.target(job.lock.target.minor, job.scenario)
         return environment_of(job.lock, interpreters.for_target(job.lock.target).path)
 
@@ -75,7 +79,8 @@ class LocalPlace:
         self._planner.stage(project, folder)
 
     def world(self, job: Job, staged: Path | None) -> Plan:
-        return self._planner.plan(job, inherited() | job.scenario.env, staged)
+        plan = self._planner.plan(job, inherited() | job.scenario.env, staged)
+        return _around(Path(job.lock.target.existing), plan) if job.lock.target.existing else plan
 
     def widen(self, job: Job, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
         if plan.covers and self._planner.cover_too(sightings.escaped, plan):
@@ -101,7 +106,7 @@ class LocalPlace:
         return replace(on_this_machine(sightings, job, plan, started), why_copy=self._planner.ability.why_not)
 
     def sharing_key(self, job: Job) -> str | None:
-        return self.name
+        return None if job.lock.target.existing else self.name
 
     def open(self, launch: Launch) -> "Process":
         return Process(launch.command, launch.variables)
@@ -111,6 +116,22 @@ class LocalPlace:
 
     def close(self) -> None:
         self._planner.close()
+
+
+def _around(interpreter: Path, plan: Plan) -> Plan:
+    """For a trial in a user's own environment: it sees that, even in the project, and cannot change it."""
+    from repro.envs.listings.existing import prefix_around
+
+    if (prefix := prefix_around(interpreter)) is None:
+        return plan
+    real = prefix.resolve()
+    if not plan.covers:
+        return replace(plan, guarded=(*plan.guarded, str(real)))
+    places = (Path(plan.root or "/", name) for name in plan.hidden)
+    holds = [real.is_relative_to(place.resolve()) for place in places]
+    hidden = tuple(name for name, is_its in zip(plan.hidden, holds, strict=True) if not is_its)
+    is_covered = any(real.is_relative_to(folder) for folder in plan.covers)
+    return replace(plan, hidden=hidden, covers=plan.covers if is_covered else (*plan.covers, str(real)))
 
 
 def processors() -> int:

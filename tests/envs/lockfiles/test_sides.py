@@ -88,7 +88,7 @@ def test_constraints_go_with_the_requirements_beside_them(tmp_path):
         assert (old.constraints, new.constraints, new.requirements) == (("a==1",), ("a==2",), ("a",))
 
 
-def test_a_changed_lock_of_an_unknown_kind_is_refused_by_name(tmp_path):
+def test_a_changed_lock_that_is_malformed_is_refused_by_name(tmp_path):
     bumped(tmp_path, {"pixi.lock": "a: 1", "pyproject.toml": '[project]\nname = "a"\n'}, {"pixi.lock": "a: 2"})
     with pytest.raises(BadInput, match=r"pixi\.lock, line 1"):
         asked(tmp_path)

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from repro.envs.channels.files import is_condas
 from repro.envs.lock import Target
 from repro.envs.lockfiles.document import Document, Tree
 from repro.envs.lockfiles.formats import LOCKS, Side, describes_a_build, format_by_name, format_of, read_side
-from repro.envs.lockfiles.readers import pyproject
+from repro.envs.lockfiles.readers import conda, pyproject
 from repro.envs.lockfiles.readers.requirements import with_included
 from repro.envs.lockfiles.selection import FOR_DEVELOPMENT, FOR_TESTS, Selection
 from repro.envs.lockfiles.state import Contradiction
@@ -32,7 +33,8 @@ def is_list(path: Path) -> bool:
 
 def paths_of(*documents: Document) -> set[Path]:
     """Of these files and those that they include."""
-    lists = (each for each in documents if format_of(each) in ("requirements", "constraints"))
+    lists = [each for each in documents if format_of(each) in ("requirements", "constraints")]
+    lists += [conda.pip_part(each) for each in documents if format_of(each) == "conda"]
     every = (*documents, *(included for each in lists for included in with_included(each)))
     return {form for document in every for form in (document.path, document.path.resolve())}
 
@@ -48,7 +50,24 @@ def side_in(tree: Tree, directory: Path, changed: Collection[Path], selection: S
     others = [side for side in (lists_in(tree, directory, changed, selection), project_in(tree, directory)) if side]
     # A lock says what the project runs with. Its pyproject.toml, resolved as of today, would say something else.
     sides += [side for side in others if not sides or format_of(side.documents[0]) not in ("pyproject", "setup")]
+    of_conda = _conda_in(tree, directory)
+    if of_conda and (
+        of_conda.documents[0].path in changed or not sides or of_conda.documents[0].path.name == "pixi.lock"
+    ):
+        is_first = of_conda.documents[0].path in changed
+        sides.insert(0 if is_first else len(locks), of_conda)
     return next((side for side in sides if is_touched(side, changed)), next(iter(sides), None))
+
+
+def _conda_in(tree: Tree, directory: Path) -> Side | None:
+    """A lock comes before the file that it was made from."""
+    paths = [path for path in tree.files_in(directory) if format_by_name(path.name) == "conda"]
+    document = tree.open(min(paths, key=lambda path: "lock" not in path.name)) if paths else None
+    return (
+        Side((document,), directory)
+        if document and ("lock" in document.path.name or is_condas(document.text))
+        else None
+    )
 
 
 def project_in(tree: Tree, directory: Path) -> Side | None:

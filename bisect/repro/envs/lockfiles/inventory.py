@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from repro.envs.lockfiles.document import Document
 from repro.envs.lockfiles.formats import Side, format_of
-from repro.envs.lockfiles.readers import pyproject, requirements
+from repro.envs.lockfiles.readers import conda, pyproject, requirements
 
 Entry = tuple[str, str]
 """A package's name, and one thing that is said of it."""
@@ -55,6 +55,13 @@ def _entries(document: Document) -> Iterable[Entry]:
         case "pipenv":
             categories = (table for key, table in document.json.items() if key != "_meta")
             return ((name, _origin(entry)) for table in categories for name, entry in table.items())
+        case "conda":
+            lines = (
+                text
+                for each in requirements.with_included(conda.pip_part(document))
+                for _, text in requirements.lines(each)
+            )
+            return (*conda.entries(document), *entries_of(lines))
         case "setup":
             return ()
     locked = document.toml.get("package") or document.toml.get("packages") or ()

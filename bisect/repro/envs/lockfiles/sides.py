@@ -18,13 +18,13 @@ from repro.envs.lockfiles.folders import (
     project_in,
     side_in,
 )
-from repro.envs.lockfiles.formats import LOCKS, Side, describes_a_build, format_by_name, format_of
+from repro.envs.lockfiles.formats import LOCKS, Side, describes_a_build, format_by_name, format_of, python_named
 from repro.envs.lockfiles.readers import pyproject, uv
 from repro.envs.lockfiles.selection import Selection
 from repro.errors import BadInput
 
 _NOT_PROJECTS = ("doc", "docs")
-_UNKNOWN = ("conda-lock.yml", "pixi.lock", "environment.yml", "environment.yaml", "Pipfile")
+_UNKNOWN = ("Pipfile",)
 _NEVER_READ = (*_UNKNOWN, "pixi.toml", "tox.ini", ".python-version")
 _OWN_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 
@@ -60,7 +60,7 @@ def sides_since(ref: str, directory: Path, selection: Selection, files: Sequence
     member = None
     if files:
         after = Side(tuple(_opened(directory / path, "--file") for path in files), directory)
-    elif workspace := _workspace_around(directory, checkout.root):
+    elif workspace := workspace_around(directory, checkout.root):
         after, member = workspace
     else:
         after = _changed_side(directory, changed, selection)
@@ -95,6 +95,10 @@ def _unread(directory: Path, changed: Collection[Path], after: Side, *others: Si
     stood_for = {path.with_suffix(".in") for path in changed if path.suffix == ".txt"}
     if after.with_project or is_touched(after, changed):
         stood_for |= {after.directory / name for name in (*_OWN_FILES, "Pipfile")}
+    if all(python_named(side) for side in (after, *others)) and others:
+        stood_for.add(after.directory / ".python-version")
+    if after.documents[0].path.name == "pixi.lock" and is_touched(after, changed):
+        stood_for.add(after.directory / "pixi.toml")
     if format_of(after.documents[0]) == "uv":
         members = uv.parse(after.documents[0]).members
         stood_for |= {after.directory / each.folder / "pyproject.toml" for each in members if each.folder}
@@ -114,7 +118,7 @@ def _refuse_stale_lock(side: Side, changed: Collection[Path], base: Commit) -> N
         )
 
 
-def _workspace_around(directory: Path, root: Path) -> tuple[Side, str] | None:
+def workspace_around(directory: Path, root: Path) -> tuple[Side, str] | None:
     """The lock of a workspace above, and the name that the folder's project has in it."""
     if any(format_by_name(path.name) in LOCKS for path in Disk().files_in(directory)):
         return None
@@ -142,6 +146,11 @@ def _differing(before: Path, after: Path) -> list[Path]:
         return document.text if (document := Disk().open(path)) else None
 
     return sorted(name for name in found if is_dependency_file(name) and text(before / name) != text(after / name))
+
+
+def named_side(path: Path, flag: str, selection: Selection) -> Side:
+    """From one file, or from a project's folder. `flag` is what a refusal calls it."""
+    return _named(path, flag, (), selection)
 
 
 def _named(path: Path, flag: str, changed: Sequence[Path], selection: Selection) -> Side:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from posixpath import normpath
 from urllib.parse import urlsplit
 
@@ -11,6 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from repro.envs.channels.wanted import Wanted
 from repro.envs.lock import Pin, Target
 from repro.envs.lockfiles.document import Place
 from repro.envs.lockfiles.selection import Selection as Selection
@@ -62,6 +64,9 @@ class State:
     groups: frozenset[str] = frozenset()
     """All that the files define, selected or not."""
     extras: frozenset[str] = frozenset()
+    conda: Wanted | None = None
+    as_of: datetime | None = None
+    """The date at which its ranges are resolved. None means today."""
 
 
 @dataclass
@@ -85,6 +90,7 @@ class Reading:
     exact: dict[str, tuple[Version, Place]] = field(default_factory=dict)
     """The first line that pins each package, as a requirement or as a constraint."""
     places: dict[str, Place] = field(default_factory=dict)
+    conda: Wanted | None = None
 
     def choose_groups(self, defined: Iterable[str], defaults: Iterable[str] = ()) -> frozenset[str]:
         known = normalised(defined)
@@ -162,6 +168,7 @@ class Reading:
             self.pytorch_index,
             frozenset(self.groups),
             frozenset(self.extras),
+            self.conda,
         )
 
     def _exact(self, requirement: Requirement, place: Place) -> str | None:

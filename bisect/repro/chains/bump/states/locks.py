@@ -12,17 +12,20 @@ from repro import progress
 from repro.chains.anchoring import device_of, requirements_beside
 from repro.chains.bump.request import BumpRequest
 from repro.chains.bump.states.commands import understood
-from repro.chains.bump.states.pythons import python_of
+from repro.chains.bump.states.listed import listed_lock
+from repro.chains.bump.states.pythons import pythons_of, target_of
 from repro.chains.bump.states.resolving import completed, own_lock
 from repro.chains.bump.states.sources import Builds, Installed
 from repro.chains.bump.states.testing import runners_in, tools_for
 from repro.engine.trials import Trials
 from repro.envs import torch_builds
+from repro.envs.agreement import suits
 from repro.envs.gpus import Device
-from repro.envs.lock import Lock, Target
+from repro.envs.listings.listing import Listing
+from repro.envs.lock import PYTHON, Lock, Pin, Target
 from repro.envs.lockfiles import inventory
 from repro.envs.lockfiles.folders import ANY_TARGET
-from repro.envs.lockfiles.formats import Side, format_of, read_side, usual_name
+from repro.envs.lockfiles.formats import Side, format_of, python_named, read_side, usual_name
 from repro.envs.lockfiles.readers import uv
 from repro.envs.lockfiles.selection import EVERY, Selection, normalised
 from repro.envs.lockfiles.state import Local, State
@@ -42,6 +45,9 @@ class Setting:
     installed: tuple[Installed, ...]
     unbuilt: tuple[tuple[str, str], ...]
     """The path of the project or of a member that does not build, and why."""
+    listing: Listing | None = None
+    target: Target | None = None
+    """The one that it was built for."""
 
     @property
     def extras(self) -> frozenset[str]:
@@ -66,27 +72,41 @@ class Locker:
         installed, unbuilt = [], []
         builds = Builds(self.request, self.target)
         with builds.copies:
-            for local in (*state.locals, *self._project_unless_in(state)):
+            for local in (*state.locals, *self._project_unless_in(state, side)):
                 try:
                     installed.append(builds.install(local, side))
                 except Untestable as obstacle:
                     if not local.optional:
                         raise
                     unbuilt.append((local.path, obstacle.cause))
-        return Setting(state, tuple(installed), tuple(unbuilt))
+        return Setting(state, tuple(installed), tuple(unbuilt), side.listing, self.target)
 
     def lock(self, setting: Setting, new: Setting) -> Lock:
         """Raises Untestable."""
-        built = [*(each.pin for each in new.installed if each.local.is_source), *(one.pin for one in setting.installed)]
+        built = self._built(setting, new)
         needed, forced = setting.needed(self.target, self.request.selection), self.request.forced
-        lock = own_lock(setting.state, self.target, built, needed, forced).with_pins(*built)
+        if setting.listing:
+            sides = self.request.sides
+            other = sides.after if setting.listing is sides.before.listing else sides.before
+            lock = listed_lock(setting.listing, other.listing, self.target, self.device, setting.state.as_of)
+            lock = lock.without(*map(requirement_name, forced)).with_pins(*built)
+        else:
+            lock = own_lock(setting.state, self.target, built, needed, forced).with_pins(*built)
         beside, command = requirements_beside(self.scenario, None), self.scenario.command or ()
-        if not all(map(lock.get, runners_in(command))):
+        if not all(lock.get(name) or self.target.get(name) for name in runners_in(command)):
             beside = (*beside, *tools_for(command, self.request.directory))
         lock = completed(lock.without(*(pin.name for pin in built)), setting.state, new.state, beside, forced)
         lock = lock.with_pins(*built)
         asked = (*_named(setting.state.requirements), *needed, *self.scenario.packages)
         return torch_builds.fitted(lock, self.device, asked)
+
+    def _built(self, setting: Setting, new: Setting) -> list[Pin]:
+        """The new source's own build serves both states, unless it is compiled for another Python."""
+        sources = [each.pin for each in new.installed if each.local.is_source]
+        own = [each.pin for each in setting.installed]
+        if not new.target or new.target.minor == self.target.minor:
+            return [*sources, *own]
+        return [*own, *(pin for pin in sources if suits(pin, new.target, self.target))]
 
     def bringing(self, names: Collection[str], new: Setting) -> "Locker":
         """With one more group or extra for each of these packages, where the user left the choice open."""
@@ -107,11 +127,17 @@ class Locker:
         with suppress(BadInput, Untestable):
             state = read_side(self.request.sides.after, self.target, selection)
             texts = (*state.requirements, *new.needed(self.target, selection))
-            return {pin.name for pin in state.pins} | normalised(name for name, _ in inventory.entries_of(texts))
+            names = (
+                *(pin.name for pin in state.pins),
+                *(spec.name for spec in (state.conda.specs if state.conda else ())),
+            )
+            return {*normalised((*names, *(name for name, _ in inventory.entries_of(texts))))}
         return set()
 
-    def _project_unless_in(self, state: State) -> list[Local]:
+    def _project_unless_in(self, state: State, side: Side) -> list[Local]:
         """Code under src/ cannot be imported unless it is installed, whatever the dependency files say."""
+        if side.listing and (side.listing.interpreter or side.listing.image):
+            return []  # It has the project as it has any package.
         folder = self.request.sides.after.directory
         builds = (folder / "src").is_dir() and any((folder / name).is_file() for name in ("pyproject.toml", "setup.py"))
         is_in = self.request.sides.member or any(local.path == "." for local in state.locals)
@@ -154,7 +180,9 @@ class Locks:
         return bool(names and self.new and self.locker.bringing(names, self.new) != self.locker)
 
     def names(self, package: str) -> bool:
-        """Whether the new state's files do."""
+        """Whether the new state's files do, as a package of pip's."""
+        if not self._is_pips(package):
+            return False
         built = normalised(name for name, _ in _entries(self.new)) if self.new else frozenset()
         return package in built | inventory.packages_in(self.locker.request.sides.after.documents)
 
@@ -162,6 +190,8 @@ class Locks:
         """The file that has to hold a package back, if the project does not require it itself."""
         request = self.locker.request
         documents = request.sides.after.documents
+        if not documents or not self._is_pips(package):
+            return None
         kind = format_of(documents[0])
         if kind in ("uv", "poetry", "pdm"):
             members = uv.parse(documents[0]).members if kind == "uv" else ()
@@ -175,16 +205,18 @@ class Locks:
         )
         return usual_name(best) or os.path.relpath(best.path, request.directory)
 
+    def _is_pips(self, package: str) -> bool:
+        is_condas = isinstance(self.after, Lock) and self.after.target.get(package) and not self.after.get(package)
+        return package != PYTHON and not is_condas
+
 
 def locks_of(scenario: Scenario, request: BumpRequest, trials: Trials, wanted: Collection[str] = ()) -> Locks:
     """`wanted` are packages that the tests were seen to lack. A group or an extra that has one is installed too."""
-    scenario, request = _without_installer(scenario, request)
-    python = python_of(scenario, request, trials)
-    pins = read_side(request.sides.after, ANY_TARGET, request.selection).pins
-    packages = (*scenario.packages, *(str(pin) for pin in pins if not pin.url))
-    target = trials.runner.target(python, scenario.model_copy(update={"packages": packages}))
-    locker = Locker(scenario, request, target, device_of(scenario, trials))
+    scenario, request = without_installer(scenario, request)
+    sides, (old_python, python) = request.sides, pythons_of(scenario, request, trials)
+    locker = Locker(scenario, request, ANY_TARGET, device_of(scenario, trials))
     try:
+        locker = replace(locker, target=target_of(sides.after, python, scenario, request, trials))
         new = locker.setting(request.sides.after)
         _check_selection(request.selection, new)
         runners = runners_in(scenario.command or ()) - set(map(requirement_name, scenario.packages))
@@ -194,15 +226,19 @@ def locks_of(scenario: Scenario, request: BumpRequest, trials: Trials, wanted: C
             progress.note(f"The tests need more than the default groups and extras. Installing {', '.join(more)} too.")
     except Untestable as obstacle:
         return Locks(scenario, locker, obstacle.cause, obstacle.cause)
-    old = _tried(lambda: locker.setting(request.sides.before))
+    target = _tried(lambda: target_of(sides.before, old_python, scenario, locker.request, trials))
+    old_locker = locker if isinstance(target, str) else replace(locker, target=target)
+    old = target if isinstance(target, str) else _tried(lambda: old_locker.setting(sides.before))
     before, after = trials.together(
         [
-            lambda: old if isinstance(old, str) else _tried(lambda: locker.lock(old, new)),
+            lambda: old if isinstance(old, str) else _tried(lambda: old_locker.lock(old, new)),
             lambda: _tried(lambda: locker.lock(new, new)),
         ]
     )
     changed = inventory.changed_packages(request.sides.before, request.sides.after)
     changed |= frozenset() if isinstance(old, str) else inventory.differing(_entries(old), _entries(new))
+    named = {python_named(side) for side in (sides.before, sides.after)}
+    changed |= {PYTHON} if len(named - {None}) > 1 else set()
     return Locks(_importing(scenario, _folders(request, new, before)), locker, before, after, new, changed)
 
 
@@ -218,7 +254,7 @@ def _tried(make: Callable[[], T]) -> T | str:
         return obstacle.cause
 
 
-def _without_installer(scenario: Scenario, request: BumpRequest) -> tuple[Scenario, BumpRequest]:
+def without_installer(scenario: Scenario, request: BumpRequest) -> tuple[Scenario, BumpRequest]:
     selection = request.selection
     selection = replace(selection, members=(request.sides.member,)) if request.sides.member else selection
     if not scenario.command:

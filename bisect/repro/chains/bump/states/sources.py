@@ -12,6 +12,7 @@ from repro.envs import cache, local_packages
 from repro.envs.local_files import Sources
 from repro.envs.lock import Pin, Target
 from repro.envs.lockfiles.base import Commit
+from repro.envs.lockfiles.document import Document
 from repro.envs.lockfiles.formats import Side, usual_name
 from repro.envs.lockfiles.selection import FOR_DEVELOPMENT, FOR_TESTS, Selection, normalised
 from repro.envs.lockfiles.sides import is_dependency_file
@@ -90,10 +91,16 @@ class Builds:
         base.copy_to(copy, only=None if base.files_in(path) else inside)
         return copy / inside
 
+    def _is_of_a_ref(self, document: Document) -> bool:
+        """The base of a bump is copied whole instead."""
+        return isinstance(document.tree, Commit) and not self.request.sides.base
+
     def _with_files_of(self, side: Side, folder: Path) -> Path:
         """The folder, or a copy in which a saved setup.py or pyproject.toml stands in place of its own."""
         saved = {
-            name: each.text for each in side.documents if (name := usual_name(each)) and each.path != folder / name
+            name: each.text
+            for each in side.documents
+            if (name := usual_name(each)) and (each.path != folder / name or self._is_of_a_ref(each))
         }
         if not saved:
             return folder

@@ -1,0 +1,91 @@
+"""Composes the answer of a diff: a bump's, in the words of two sides, and what else differs if the cause is outside."""
+
+import platform
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from repro.chains.bump import answer
+from repro.chains.bump.request import BumpRequest
+from repro.chains.diff.inquest import Inquest
+from repro.describe import diff as words
+from repro.describe.diff import Else, Names
+from repro.describe.trial import output_of
+from repro.envs.listings.installed import own_edits
+from repro.envs.listings.listing import Listing
+from repro.envs.lock import PYTHON
+from repro.journal.bump import Bump
+from repro.journal.result import Result
+
+
+def result_of(inquest: Inquest, request: BumpRequest, names: Names) -> Result:
+    for inquiry in inquest.inquiries:  # Of those that fail only together, the Python leads.
+        inquiry.blames.sort(key=lambda blame: blame.package != PYTHON)
+    result = replace(answer.result_of(inquest, request), command="diff")
+    bump = Bump.model_validate({**result.details, "status": result.status})
+    real, unlike = inquest.real, inquest.unlike
+    details = result.details | {"good": names.good, "bad": names.bad, "outside": []}
+    if not (real and unlike and not inquest.out_of_time):
+        rows = words.rows(bump, names, inquest.unexplained)
+        if result.status == "passed":
+            suite = inquest.suites[0]
+            ran_as_it_is = suite.build(suite.changes)[0].axis == "side"
+            rows += words.after_a_pass(names, inquest.good_fails, ran_as_it_is)
+        return replace(result, headline=words.headline(bump, names), evidence=rows, details=details)
+    good, bad = real.run(frozenset()), real.run(real.changes)
+    others = list(_what_else(request, inquest))
+    return replace(
+        result,
+        status="outside",
+        headline=words.outside(names),
+        failure=next(iter(real.baseline.new_in(bad.reading)), None),
+        evidence=words.outside_rows(bump, names, unlike, others, inquest.runs),
+        output=output_of(inquest.unlike_trial) if inquest.unlike_trial and unlike.failure else "",
+        good_trial=good.id,
+        bad_trial=bad.id,
+        details=details | {"outside": [each.as_json() for each in others]},
+    )
+
+
+def _what_else(request: BumpRequest, inquest: Inquest) -> Iterator[Else]:
+    old, new = (side.listing or Listing("") for side in (request.sides.before, request.sides.after))
+    if old.image and new.image:
+        from repro.runners.docker.images.contents import read_image
+        from repro.runners.docker.images.differences import outside
+
+        for each in outside(read_image(old.image), read_image(new.image)):
+            yield _file(each.name, each.before, each.after) if each.kind == "file" else Else(*each)
+    else:
+        yield from _of_the_systems(old, new)
+        before, after = own_edits(old), own_edits(new)
+        names = sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))
+        yield from (
+            Else("edit", name, *("edited" if name in each else None for each in (before, after))) for name in names
+        )
+    if inquest.real:
+        rebuilt = inquest.moves.keys()
+        for move in (move for move in inquest.real.moves if move.name not in rebuilt):
+            yield Else("not rebuilt", move.name, *(pin.version if pin else None for pin in (move.before, move.after)))
+
+
+def _file(name: str, before: str | None, after: str | None) -> Else:
+    return Else("file", name, before and "present", after and ("changed" if before else "present"))
+
+
+def _of_the_systems(old: Listing, new: Listing) -> Iterator[Else]:
+    """An image's system is held against this machine's only in its outlines."""
+    if old.image or new.image:
+        before, after = (_outline(each) for each in (old, new))
+    else:
+        before, after = dict(old.system), dict(new.system)
+    known = [name for name in before if name in after and before[name] != after[name]]
+    yield from (Else("system", name, before[name], after[name]) for name in known)
+
+
+def _outline(listing: Listing) -> dict[str, str]:
+    if listing.image:
+        return dict(listing.system)
+    facts = {"C library": " ".join(platform.libc_ver()), "processor": platform.machine()}
+    with suppress(OSError):
+        facts["distribution"] = platform.freedesktop_os_release()["PRETTY_NAME"]
+    return facts if listing.interpreter else dict(listing.system)
