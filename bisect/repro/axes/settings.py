@@ -49,7 +49,7 @@ class SettingAxis(Axis):
 
     def companions(self, one: Lock, other: Lock) -> set[str]:
         """Another Python may bring other versions. What a value adds or removes is a part of it."""
-        moves = one.moves_to(other)
+        moves = (move for move in one.moves_to(other) if move.name != "python")
         return {each.name for each in moves if each.before and each.after and each.before.version != each.after.version}
 
     def swapped(self, position: int, other: Lock | None) -> Setup:

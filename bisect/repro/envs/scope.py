@@ -16,7 +16,11 @@ T = TypeVar("T")
 class Fallback:
     """Something that a run had to do without, or do otherwise, and that its answer must name."""
 
-    kind: Literal["undated", "borrowed dates", "index left out", "torch index", "tool moved", "amd64", "unbuilt"]
+    kind: Literal[
+        "undated", "borrowed dates", "index left out", "torch index", "tool moved", "amd64", "unbuilt",
+        "other platform", "paths", "no version", "not on an index", "copied", "not as listed", "completed", "channel",
+        "other python", "only rebuilt",
+    ]  # fmt: skip
     subject: str
     """A package, or for `index left out` and `torch index` an address without its login."""
     detail: str = ""

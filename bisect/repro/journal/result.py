@@ -8,11 +8,11 @@ from repro.search.positions import Verdict
 from repro.verdict.failure import Failure
 
 FORMAT = 1
-Command = Literal["run", "bisect", "matrix", "bump", "upgrade", "bounds", "replay"]
+Command = Literal["run", "bisect", "matrix", "bump", "diff", "upgrade", "bounds", "replay"]
 Find = Literal["regression", "fix"]
 SearchStatus = Literal["found", "range", "not_reproduced", "no_good_end", "inconclusive"]
 RunStatus = Literal["passed", "failed", "skipped"]
-Status = SearchStatus | RunStatus | Literal["preexisting", "unfinished"]
+Status = SearchStatus | RunStatus | Literal["preexisting", "outside", "unfinished"]
 
 
 @dataclass(frozen=True)

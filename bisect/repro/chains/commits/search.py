@@ -15,7 +15,7 @@ from repro.axes.history.releases import Match, matched, tagged
 from repro.axes.points import is_release, release_at
 from repro.axes.pythons import python_for
 from repro.chains.anchoring import device_of, requirements_beside
-from repro.chains.blame import follow_companions
+from repro.chains.blame import as_on_the_index, follow_companions
 from repro.chains.commits.facts import with_facts
 from repro.chains.commits.held_tests import hold_tests
 from repro.chains.commits.lines import End, History, Lead, Searched
@@ -37,7 +37,13 @@ from repro.scenario.model import requirement_name
 def search_commits(releases: Boundary, repo: str | None, lead: Lead | None = None) -> list[Finding]:
     """Where that cannot start, the one finding says why, and the releases remain the answer."""
     axis, flip, is_fix = releases.axis, releases.flip, releases.ends.is_fix
-    assert isinstance(axis, PackageAxis)
+    if not isinstance(axis, PackageAxis):
+        if isinstance(again := as_on_the_index(releases), Boundary):
+            return search_commits(again, repo)
+        cause = "only a package whose builds on the index fail in the same way has its commits searched"
+        return [
+            NotSearched(context=releases.context, axis="commit", subject=axis.subject, find="regression", cause=cause)
+        ]
     sides = zip((flip.before, flip.after), (releases.good, releases.bad)[:: -1 if is_fix else 1], strict=True)
     ends, target = [Released(axis.candidate(position), trial.setup) for position, trial in sides], axis.anchor.target
     try:
