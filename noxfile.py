@@ -21,6 +21,8 @@ def lint(session: nox.Session) -> None:
 @nox.session(python=False)
 def tests(session: nox.Session) -> None:
     """All tests but the slow ones."""
+    # The tests start `repro` thousands of times. With PYTHONDONTWRITEBYTECODE set, each start would compile it.
+    session.run(*PYTHON, "compileall", "-q", "bisect")
     session.run(*PYTHON, "pytest", "--numprocesses", "auto", "--maxprocesses", "4", *session.posargs)
 
 
