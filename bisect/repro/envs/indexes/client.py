@@ -30,6 +30,7 @@ _PATIENT = Retry(
     raise_on_status=False,
 )
 _QUICK_SECONDS = 5
+_MOST_CONNECTIONS = 32
 # Tokens from a keyring expire.
 _LOGIN_SECONDS = 600
 
@@ -89,7 +90,7 @@ def _send(
 ) -> requests.Response:
     session = _Session(settings, login, url)
     for scheme in ("http://", "https://"):
-        session.mount(scheme, _Adapter(settings, _PATIENT if patient else Retry(0, read=False)))
+        session.mount(scheme, _adapter(settings, patient))
     return session.request(
         method,
         logins.without_login(url),
@@ -101,6 +102,12 @@ def _send(
         cert=settings.client_certificate,
         proxies={"all": settings.proxy} if settings.proxy else None,
     )
+
+
+@functools.lru_cache(maxsize=8)
+def _adapter(settings: IndexSettings, patient: bool) -> "_Adapter":
+    """Its connections are kept. A new one loads the certificates, which takes longer than most requests."""
+    return _Adapter(settings, _PATIENT if patient else Retry(0, read=False))
 
 
 def _system_bundle(settings: IndexSettings) -> str | None:
@@ -126,7 +133,7 @@ class _Adapter(HTTPAdapter):
     """Decides for each hop of a redirect whether the user has told pip or uv to trust its host."""
 
     def __init__(self, settings: IndexSettings, retry: Retry) -> None:
-        super().__init__(max_retries=retry)
+        super().__init__(max_retries=retry, pool_maxsize=_MOST_CONNECTIONS)
         self._trusted = set(settings.trusted_hosts)
 
     def send(self, request: requests.PreparedRequest, *args: Any, **options: Any) -> requests.Response:
