@@ -10,12 +10,11 @@ from repro.axes.sources import Sources
 from repro.engine.points import Points
 from repro.engine.trees import trees_of
 from repro.engine.trials import Trial
-from repro.errors import BadInput, ReproError
+from repro.errors import ReproError
 from repro.explain.changes import model_changes, ranked, snapshots_in
 from repro.explain.clues import Clue, Code, Reader, words_in
 from repro.explain.code.trees import module_of
 from repro.payload.imported import short
-from repro.scenario.text import read_text
 from repro.search.positions import Flip
 from repro.verdict.failure import Failure
 
@@ -71,8 +70,8 @@ def _used(trial: Trial) -> set[str]:
     project, model, seen = trial.job.inputs.project, trial.job.scenario.model, trial.outcome.seen
     words = words_in(model.model_dump_json(exclude_defaults=True) if model else trial.job.inputs.code or "")
     for name in [name for name in (seen.project_files if seen else ()) if name.endswith(".py")][:_MOST_SCRIPTS]:
-        with suppress(BadInput):
-            words |= words_in(read_text(project.root / name, 1)) if project else set()
+        with suppress(OSError):
+            words |= words_in((project.root / name).read_text("ascii", "replace")) if project else set()
     return words
 
 

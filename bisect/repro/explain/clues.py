@@ -72,6 +72,11 @@ def _lines(text: bytes) -> frozenset[bytes]:
     )
 
 
+def _gist(line: bytes) -> tuple[bytes, ...]:
+    """What a new way of formatting it leaves alone."""
+    return tuple(re.findall(rb"\w{3,}", line))
+
+
 @dataclass(frozen=True)
 class Reader:
     good: Tree
@@ -126,7 +131,8 @@ class Reader:
         for path, frame in frames:
             old, new = self._files[path]
             is_last = frame is self.failure.frames[-1]
-            lines = _lines(frame.code.encode()) & (new.lines - old.lines)
+            before = set(map(_gist, old.lines))
+            lines = [line for line in _lines(frame.code.encode()) & new.lines if _gist(line) not in before]
             yield _RAISING_LINE if is_last else _LINE_ON_THE_WAY, [Clue(path, line) for line in lines]
             yield _FUNCTION_ON_THE_WAY, self._in_definition(path, re.escape(frame.function.rpartition(".")[2]))
         said = (a or b for text in self.failure.texts for a, b in _NAME.findall(text[:1000]))
