@@ -1,5 +1,6 @@
 """Keeps credentials out of everything that is stored or shown."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -35,6 +36,7 @@ _VALUE = re.compile(r""""([^"]*+)"|'([^']*+)'|(?:(?:Bearer|Basic|[Tt]oken) )?([^
 _NO_SECRET = re.compile(r"|(?i:true|false|none|null|yes|no)|[01]|\$\{?[A-Z_][A-Z\d_]*\}?|\$\(.*|os\.\w+[.(\[].*|\*+")
 
 
+@functools.lru_cache(maxsize=4096)
 def is_secret(variable: str) -> bool:
     return _SECRET_NAME.search(variable.upper()) is not None
 
@@ -48,8 +50,8 @@ def redact(text: str, variables: Mapping[str, str] | None = None, values: Iterab
             text = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", HIDDEN, text)
         else:
             text = re.sub(rf"({_SAYS_SECRET}\W{{1,4}}){re.escape(value)}(?!\w)", rf"\1{HIDDEN}", text)
-    for name, value in (*os.environ.items(), *(variables or {}).items()):
-        if len(value) >= _SHORTEST_SECRET and value in text and is_secret(name):
+    for value in [each.get(name, "") for each in (os.environ, variables or {}) for name in filter(is_secret, each)]:
+        if len(value) >= _SHORTEST_SECRET:
             text = text.replace(value, HIDDEN)
     return _KNOWN_TOKEN.sub(HIDDEN, _URL_USER.sub(f"{HIDDEN}@", text))
 

@@ -1,5 +1,6 @@
 """The entry point. It imports only the command that was asked for, and turns every stop into a message."""
 
+import gc
 import os
 import sys
 
@@ -35,6 +36,7 @@ Options:
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # The imports make many objects and no garbage.
     status = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         try:  # noqa: SIM105 - contextlib would slow `--help` down.
