@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from repro.api.bisect import bisect
     from repro.api.bump import bump
+    from repro.api.diff import diff
     from repro.api.matrix import matrix
     from repro.api.replay import replay
     from repro.api.result import Result
@@ -23,7 +24,19 @@ if TYPE_CHECKING:
     from repro.errors import BadInput, MachineTrouble
     from repro.scenario.model import Scenario
 
-__all__ = ["BadInput", "MachineTrouble", "Result", "Scenario", "bisect", "bump", "matrix", "replay", "run", "triage"]
+__all__ = [
+    "BadInput",
+    "MachineTrouble",
+    "Result",
+    "Scenario",
+    "bisect",
+    "bump",
+    "diff",
+    "matrix",
+    "replay",
+    "run",
+    "triage",
+]
 _HOMES = {"BadInput": "errors", "MachineTrouble": "errors", "Scenario": "scenario.model"}
 
 if not TYPE_CHECKING:

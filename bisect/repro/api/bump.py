@@ -78,13 +78,16 @@ def bump(
         return Result(stored, lambda _: (report.markdown if markdown else report.terminal)(found).rstrip("\n"))
 
     with one_call(options):
-        selection = Selection(_names(group), _names(extra))
+        selection = Selection(names_in(group), names_in(extra))
         states = (here / each if each else None for each in (before, after))
         sides = _sides(base, *states, files=list(map(Path, texts(file))), selection=selection, here=here)
-        evident = () if any(named) or options.get("script") or options.get("command") else _evident(here, sides)
+        evident = () if any(named) or options.get("script") or options.get("command") else evident_in(here, sides)
         shared: Shared = {**options, "command": evident} if evident else options
-        ready = tuple(_for_bump(scenario_from(source, shared, here)) for source in named)
-        forced, repositories = tuple(map(parse_requirement, texts(options.get("packages")))), _repositories(repo, here)
+        ready = tuple(for_bump(scenario_from(source, shared, here)) for source in named)
+        forced, repositories = (
+            tuple(map(parse_requirement, texts(options.get("packages")))),
+            repositories_in(repo, here),
+        )
         request = BumpRequest(
             ready, sides, here.resolve(), selection, forced, commits or bool(repo), repositories, write, patch, evident
         )
@@ -92,7 +95,7 @@ def bump(
         return Run("bump", command_line("bump", named, own, options), ready, options, searching).do(work)
 
 
-def _evident(here: Path, sides: Sides) -> tuple[str, ...]:
+def evident_in(here: Path, sides: Sides) -> tuple[str, ...]:
     """A project that the changed files show to be in a folder below is tested there."""
     folder = sides.after.directory if sides.base and not sides.member else here.resolve()
     command = evident_command(folder)
@@ -102,7 +105,7 @@ def _evident(here: Path, sides: Sides) -> tuple[str, ...]:
     return command
 
 
-def _names(given: Texts | None) -> tuple[str, ...]:
+def names_in(given: Texts | None) -> tuple[str, ...]:
     return tuple(name.lower() for text in texts(given) for name in text.replace(",", " ").split())
 
 
@@ -118,7 +121,7 @@ def _sides(base: str | None, *states: Path | None, files: list[Path], selection:
     )
 
 
-def _for_bump(scenario: Scenario) -> Scenario:
+def for_bump(scenario: Scenario) -> Scenario:
     """Any new failure counts, whatever `expect` says, and tests get the whole repository where that can be copied."""
     if scenario.metric:
         raise BadInput(
@@ -135,6 +138,6 @@ def _for_bump(scenario: Scenario) -> Scenario:
     return scenario
 
 
-def _repositories(given: object, here: Path) -> dict[str, str]:
+def repositories_in(given: object, here: Path) -> dict[str, str]:
     named = (re.fullmatch(r"(?:([\w.-]+)=)?(.+)", text, re.S) for text in texts(given))
     return {canonicalize_name(each[1] or ""): repository(each[2], here) or "" for each in named if each}

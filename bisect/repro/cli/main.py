@@ -10,6 +10,7 @@ COMMANDS = {
     "bisect": "Find the first release, commit, date or setting that fails.",
     "matrix": "Run scenarios across versions and settings, and print a grid.",
     "bump": "Find which of a dependency bump's changes broke the project.",
+    "diff": "Find why it works in one environment and fails in another.",
     "init": "Write a scenario, from a bug report if you have one.",
     "report": "Render a run as Markdown or as an HTML page.",
     "export": "Write a run's good and bad side as a reproducer.",
