@@ -25,6 +25,8 @@ class Request:
     both_sides: bool = False
     held_tests: tuple[str, ...] = ()
     """Paths in the subject's repository that trials get as they are at one revision, each as PATH[@REF]."""
+    oldest: str | None = None
+    """The release at which the walk for a good end stops. By default it is the first of all."""
     places: Mapping[str, str] = field(default_factory=dict)
     """Where `package`, `good`, `bad` and each requirement's text were given: a flag, or a file and line."""
     why: Budget | None = None
