@@ -1,7 +1,6 @@
 """Notebooks, conflicting pins, pip's options and mistyped flags are refused, with advice that works."""
 
 import json
-import shlex
 
 import pytest
 
@@ -9,7 +8,6 @@ from repro.errors import BadInput
 from repro.scenario.model import Scenario
 from repro.scenario.overrides import with_requirements
 from repro.scenario.reader import load_scenario, validate
-from tests.loopback_index import wheel_files, zipped
 
 CELLS = [{"cell_type": "code", "execution_count": 1, "metadata": {}, "outputs": [], "source": ["1 / 0"]}]
 ANY = Scenario(command=["true"])
@@ -104,7 +102,7 @@ def test_pins_that_can_both_hold_are_kept(pair):
         ("needs/base.txt", ["six==1.16"]),
     ],
 )
-def test_what_pip_takes_is_answered_with_the_requirements_that_it_means(folder, typed, meant):
+def test_what_pip_takes_is_taken_by_the_flag_and_spelt_out_for_a_scenario(folder, typed, meant):
     for name, text in {
         "pyproject.toml": "[project]\nname = 'mine'",
         "libs/old/setup.py": "setup(name='old-one')",
@@ -115,22 +113,10 @@ def test_what_pip_takes_is_answered_with_the_requirements_that_it_means(folder, 
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     meant = tuple(text.format(here=folder.as_uri()) for text in meant)
-    flags = shlex.split(refusal(with_requirements, ANY, [typed]).next_step.partition(":  ")[2])
-    assert with_requirements(ANY, flags[1::2]).packages == meant
+    assert tuple(text.partition("#")[0] for text in with_requirements(ANY, [typed]).packages) == meant
     (path := folder / "s.yaml").write_text(f"command: 'true'\npackages: ['{typed}']")
     path.write_text(f"command: 'true'\npackages: [{refusal(load_scenario, path).next_step.partition(':  ')[2]}]")
     assert load_scenario(path).packages == meant
-
-
-def test_the_advice_for_a_local_project_installs_it(repro):
-    wheel = zipped(wheel_files("mine", "1.0", {"mine.py": ""}))
-    build = f"def build_wheel(folder, *_, **__):\n    open(folder + '/' + NAME, 'wb').write({wheel!r})\n    return NAME"
-    repro.write("backend.py", f"NAME = 'mine-1.0-py3-none-any.whl'\n{build}")
-    system = "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']"
-    repro.write("pyproject.toml", f"[project]\nname = 'mine'\nversion = '1.0'\n{system}")
-    run = ("run", "--script", repro.write("check.py", "import mine"))
-    advice = repro.json(*run, "--with", "-e .")["next_step"]
-    assert repro(*run, *shlex.split(advice.partition(":  ")[2])).status == 0
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from repro.axes.axis import Axis, Setup
+from repro.axes.patches import PYTHON
 from repro.envs import index, scope, torch_builds
 from repro.envs.anchor import Attempt
 from repro.envs.gpus import Device
@@ -19,6 +20,7 @@ from repro.scenario.model import Scenario, requirement_name
 def floating(scenario: Scenario) -> tuple[str, ...]:
     """The scenario's requirements, with its own subject unpinned."""
     own = scenario.bisect.package and canonicalize_name(scenario.bisect.package)
+    own = None if own == PYTHON else own
     texts = [text for text in scenario.requirements if requirement_name(text) != own]
     extras = sorted(
         extra for text in scenario.requirements if requirement_name(text) == own for extra in Requirement(text).extras
@@ -30,7 +32,7 @@ def lock_on(scenario: Scenario, target: Target, moment: datetime, device: Device
     """What installing the scenario's packages gave at that moment. Raises Untestable."""
     requirements = tuple(text for text in floating(scenario) if applies(Requirement(text), target))
     own = scenario.bisect.package and canonicalize_name(scenario.bisect.package)
-    lock = resolve_with_working_tools(Resolution(target, requirements, moment), own)
+    lock = resolve_with_working_tools(Resolution(target, requirements, moment, (), scenario.constraints), own)
     return torch_builds.fitted(lock, device, requirements)
 
 

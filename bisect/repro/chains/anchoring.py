@@ -1,11 +1,14 @@
 """Fixes everything that a search does not move: the Python, the companions, and the scenario's own subject."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from repro.axes.axis import Setup
+from repro.axes.patches import PYTHON
 from repro.axes.points import is_release, release_at
 from repro.axes.pythons import python_for
 from repro.engine.request import Request
@@ -15,13 +18,15 @@ from repro.envs.anchor import Anchor, Candidate
 from repro.envs.gpus import Device, device_for
 from repro.envs.lock import Lock, Target
 from repro.envs.releases import Release
+from repro.envs.resolver import exact_version
+from repro.errors import BadInput, Untestable
 from repro.scenario.model import Bisect, Scenario, requirement_name
 
 
 def requirements_beside(scenario: Scenario, subject: str | None) -> tuple[str, ...]:
     """The scenario's requirements while `subject` moves. Its own, if nothing else fixes it, is at its bad end."""
     own = scenario.bisect.package and canonicalize_name(scenario.bisect.package)
-    if not own or own == subject or any(requirement_name(text) == own for text in scenario.packages):
+    if not own or own in (subject, PYTHON) or any(requirement_name(text) == own for text in scenario.packages):
         return scenario.requirements
     others = tuple(text for text in scenario.requirements if requirement_name(text) != own)
     bad = scenario.bisect.bad
@@ -50,15 +55,42 @@ def anchor_for(scenario: Scenario, trials: Trials, subject: str, bad: Candidate,
     # The runner chooses a platform that the ends have wheels for.
     searched = Bisect(package=subject, bad=bad.version, good=named[0].version if named else None)
     target = target_for(scenario.model_copy(update={"packages": beside, "bisect": searched}), trials, ends, oldest)
-    return Anchor.dated(target, requirements, subject, bad, device_of(scenario, trials), *named)
+    return anchor_on(target, scenario, trials, subject, bad, *named)
 
 
-def standing_setup(scenario: Scenario, trials: Trials, kept: Lock | None = None) -> Setup:
+def anchor_on(
+    target: Target, scenario: Scenario, trials: Trials, subject: str, bad: Candidate | None, *named: Candidate
+) -> Anchor:
+    """The same, for a target that is chosen. With --project it stands on the project's lock."""
+    device = device_of(scenario, trials)
+    if not scenario.with_project:
+        anchor = Anchor.dated(target, requirements_beside(scenario, subject), subject, bad, device, *named)
+        return replace(anchor, constraints=scenario.constraints)
+    from repro.chains.project import lock_of
+    from repro.envs.standing_anchor import StandingAnchor
+
+    try:
+        return StandingAnchor.on(lock_of(scenario, trials), subject, bad, device, pinned_by_user(scenario))
+    except Untestable as obstacle:
+        cause = obstacle.cause[:1].upper() + obstacle.cause[1:]
+        raise BadInput(f"{cause}.", "Mend its dependency files, or change them with --python and --with.") from None
+
+
+def pinned_by_user(scenario: Scenario) -> frozenset[str]:
+    return frozenset(requirement_name(text) for text in scenario.packages if exact_version(Requirement(text)))
+
+
+def standing_setup(scenario: Scenario, trials: Trials, kept: Lock | None = None, is_today: bool = False) -> Setup:
     """The scenario as it stands, with no axis, and as many of `kept`'s versions as will do. Raises Untestable."""
+    subject = scenario.bisect.package and canonicalize_name(scenario.bisect.package)
+    if scenario.with_project:
+        from repro.chains.project import lock_like
+
+        return Setup(scenario, lock_like(kept, scenario, trials), subject or None)
     requirements = requirements_beside(scenario, None)
     target = target_for(scenario.model_copy(update={"packages": requirements}), trials)
-    subject = scenario.bisect.package and canonicalize_name(scenario.bisect.package)
     anchor = Anchor.dated(target, requirements, None, None, device_of(scenario, trials))
+    anchor = replace(anchor, constraints=scenario.constraints, as_of=None if is_today else anchor.as_of)
     return Setup(scenario, anchor.like(kept) if kept else anchor.lock(), subject or None)
 
 

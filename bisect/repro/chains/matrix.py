@@ -19,6 +19,7 @@ from repro.envs.gpus import ANY_CUDA, CPU
 from repro.errors import BadInput, Untestable
 from repro.scenario.model import Scenario, requirement_name
 from repro.scenario.overrides import with_requirements, with_settings
+from repro.scenario.requirements import marks_of
 
 # Cells that are resolved and installed while others run.
 _AHEAD = 3
@@ -26,7 +27,7 @@ _AHEAD = 3
 
 def matrix(planned: Sequence[Planned], trials: Trials) -> list[Tried]:
     for scenario in {plan.source: plan.scenario for plan in planned}.values():
-        checked(Request(scenario), trials)
+        checked(Request(scenario.model_copy(update={"with_project": False})), trials)
     waiting, guard, stopped = iter(enumerate(planned)), threading.Lock(), threading.Event()
     done: dict[int, Tried] = {}
     started = time.monotonic()
@@ -72,6 +73,10 @@ def _setup(plan: Planned, trials: Trials) -> Setup:
     scenario = with_requirements(
         plan.scenario, [f"{name}=={point}" for name, point in packages.items() if name != subject]
     )
+    if scenario.with_project and ROW in plan.values:
+        raise BadInput("--project and an image row each decide the packages.", "Keep one of them.")
+    if scenario.with_project or any(map(marks_of, scenario.packages)):
+        scenario = _ready(Request(scenario, subject), plan, trials)
     if ROW in plan.values:
         return _in_row(plan, scenario, subject, trials)
     repo = scenario.bisect.repo if subject == own else None
@@ -79,6 +84,16 @@ def _setup(plan: Planned, trials: Trials) -> Setup:
     return setup_at(
         Request(scenario, subject or own or None, bool(subject), bad=packages.get(subject or ""), repo=repo), trials
     )[1]
+
+
+def _ready(request: Request, plan: Planned, trials: Trials) -> Scenario:
+    """A Python that the project does not allow is a skip."""
+    try:
+        return checked(request, trials).scenario
+    except BadInput as refusal:
+        if "python" not in plan.values:
+            raise
+        raise Untestable(refusal.cause.removesuffix(".")) from None
 
 
 def _in_row(plan: Planned, scenario: Scenario, subject: str | None, trials: Trials) -> Setup:

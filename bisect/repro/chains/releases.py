@@ -6,13 +6,13 @@ from itertools import groupby, takewhile
 from repro import progress
 from repro.axes.points import release_at
 from repro.axes.releases import ReleaseAxis
-from repro.chains.anchoring import anchor_for, device_of, installable
+from repro.chains.anchoring import anchor_for, anchor_on, installable
 from repro.engine.context import Context
 from repro.engine.findings import Boundary, Ends, Narrowed, OnAxis
 from repro.engine.request import Request
 from repro.engine.search import search
 from repro.envs import index
-from repro.envs.anchor import Anchor, Candidate
+from repro.envs.anchor import Candidate
 from repro.envs.lock import Lock
 from repro.envs.releases import Release
 from repro.errors import BadInput
@@ -96,8 +96,8 @@ def search_counterpart(releases: Boundary) -> list[OnAxis]:
         progress.note("--both-sides needs both transformers and torch, so there is no other side to search.")
         return []
     asked = (*(t for t in setup.scenario.requirements if requirement_name(t) != subject), f"{subject}=={held.version}")
-    device = device_of(setup.scenario, releases.context.trials)
-    anchor = Anchor.dated(setup.lock.target, asked, other, Candidate.of(current), device)
+    holding = setup.scenario.model_copy(update={"packages": asked})
+    anchor = anchor_on(setup.lock.target, holding, releases.context.trials, other, Candidate.of(current))
     axis = ReleaseAxis(setup.scenario, anchor, [current])
     ends = Ends(None, axis.position(current), 0 if releases.ends.is_fix else len(axis.labels))
     found = pinned(search(axis, ends, releases.context))

@@ -13,6 +13,7 @@ from repro.cli.signals import stopping_on_signals
 from repro.errors import BadInput, ReproError, as_trouble, nearest_choice
 from repro.secrets import redact, secrets_among
 
+_PIPS_OPTIONS = ("-r", "--requirement", "-e", "--editable", "-c", "--constraint")
 _STATUS_WORDS = {2: "bad_input", 3: "machine_trouble", 125: "skipped"}
 
 
@@ -36,7 +37,8 @@ def dispatch(arguments: list[str], commands: Mapping[str, str]) -> int:
         with stopping_on_signals():
             if name not in commands:
                 raise BadInput(f"{name!r} is not a command.", nearest_choice(name, commands))
-            status = _call(name, commands[name], own, Invocation(tuple(arguments), tuple(arguments[split + 1 :])))
+            invocation = Invocation(tuple(arguments), tuple(arguments[split + 1 :]))
+            status = _call(name, commands[name], _joined(own), invocation)
     except ReproError as error:
         return _stop(error, as_json, arguments)
     except (OSError, MemoryError) as error:
@@ -46,6 +48,17 @@ def dispatch(arguments: list[str], commands: Mapping[str, str]) -> int:
     if status == 130:
         raise KeyboardInterrupt
     return status
+
+
+def _joined(words: list[str]) -> list[str]:
+    """`--with -r FILE` and `--with -e .` need no quotes."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-2:-1] == ["--with"] and joined[-1] in _PIPS_OPTIONS and not word.startswith("-"):
+            joined[-1] += f" {word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _call(name: str, summary: str, arguments: list[str], invocation: Invocation) -> int:

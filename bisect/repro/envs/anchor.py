@@ -122,7 +122,9 @@ class Anchor:
 
     def like(self, other: Lock) -> Lock:
         """The requirements with as many of another lock's versions as the target allows."""
-        return self._finished(self._resolve(self.bad, self.as_of, other)) if self.companions else self.lock()
+        return (
+            self._finished(self._resolve(self.bad, self.as_of, other)) if self.companions or self.base else self.lock()
+        )
 
     def swapped(self, candidate: Candidate, other: Lock) -> Lock:
         """The candidate with as many of another lock's packages as its own requirements allow."""

@@ -91,7 +91,14 @@ def _candidates(minor: str) -> Iterator[Path]:
             found = [
                 path for path in store.glob(f"{pattern}/bin/{name}") if not (path.parents[1] / ".unfinished").exists()
             ]
-            yield from sorted(found, key=lambda path: [int(n) for n in re.findall(r"\d+", str(path))], reverse=True)
+            yield from sorted(found, key=_age, reverse=True)
+
+
+def _age(path: Path) -> tuple[bool, list[int]]:
+    """One that was fetched by its minor version was the newest then, and outranks the patches fetched since."""
+    return bool(re.fullmatch(r"cpython-3\.\d+-conda", path.parents[1].name)), [
+        int(n) for n in re.findall(r"\d+", str(path))
+    ]
 
 
 @functools.cache

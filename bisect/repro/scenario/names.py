@@ -31,6 +31,14 @@ WELL_KNOWN = frozenset(
         xformers xgboost""",
     )
 )
+# The modules that Python has dropped.
+ONCE_STANDARD = frozenset(
+    re.findall(
+        r"\S+",
+        """aifc asynchat asyncore audioop binhex cgi cgitb chunk crypt distutils formatter imghdr imp lib2to3 mailcap
+        nis nntplib ossaudiodev parser pipes smtpd sndhdr spwd sunau symbol telnetlib uu xdrlib""",
+    )
+)
 # What torch and transformers import whenever it is installed.
 CORE = ("torch", "transformers", "accelerate", "tokenizers", "huggingface-hub", "safetensors", "numpy")
 # Each release of the key needs its own releases of these, so a pin would leave one point that installs.

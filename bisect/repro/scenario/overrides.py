@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from repro.errors import BadInput
 from repro.scenario.model import Scenario, requirement_name
 from repro.scenario.reader import validate
-from repro.scenario.requirements import advice_for, refuse_conflicts
-from repro.scenario.values import MeantForPip, parse_requirement
+from repro.scenario.requirements import Asked, refuse_conflicts
 from repro.scenario.yaml_tree import Unquoted
 
 _NOT_SETTINGS = {"name", "description", "folder", "bisect", "matrix", "exclude", "packages", "expect", "metric"}
+_NOT_SETTINGS |= {"constraints"}
 
 
 def setting_names() -> list[str]:
@@ -48,16 +47,11 @@ def _place(scenario: Scenario, key: str, value: str) -> list[str]:
     return ["model", *parts] if parts[0] in ("config", "task") else parts
 
 
-def with_requirements(scenario: Scenario, requirements: Iterable[str]) -> Scenario:
-    """Each requirement replaces the one of the same name. The others stay."""
-    try:
-        added = [parse_requirement(text) for text in requirements]
-    except MeantForPip as error:
-        raise BadInput(f"{error.text!r} is not a requirement.", advice_for(error.text, Path.cwd(), True)) from None
-    except ValueError as error:
-        cause, _, next_step = str(error).partition(". ")
-        raise BadInput(f"{cause}.", f"{next_step}.") from None
-    refuse_conflicts(added, lambda _: "--with")
+def with_requirements(scenario: Scenario, requirements: Iterable[str], here: Path = Path()) -> Scenario:
+    """Each requirement replaces the one of the same name. The others stay. They may be spelt as pip's arguments."""
+    asked = Asked.by(requirements, here.absolute())
+    refuse_conflicts(added := asked.requirements, lambda _: "--with")
     names = {requirement_name(text) for text in added}
     kept = [text for text in scenario.packages if requirement_name(text) not in names]
-    return scenario.model_copy(update={"packages": (*kept, *added)})
+    limits = {"constraints": (*scenario.constraints, *asked.constraints)} if asked.constraints else {}
+    return scenario.model_copy(update={"packages": (*kept, *added), **limits})

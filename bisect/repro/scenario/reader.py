@@ -76,7 +76,7 @@ def validate(data: Mapping[str, Any], where: Callable[[Place], str]) -> Scenario
         place, cause, next_step = _describe(first)
         reason = first.get("ctx", {}).get("error")
         if isinstance(reason, MeantForPip):
-            next_step = advice_for(reason.text, Path(data.get("folder", ".")), False)
+            next_step = advice_for(reason.text, Path(data.get("folder", ".")))
         raise (Impossible if isinstance(reason, Conflict) else BadInput)(
             f"{where(place)}: {cause}.", next_step
         ) from None

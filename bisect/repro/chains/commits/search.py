@@ -14,7 +14,7 @@ from repro.axes.history.mirror import Mirror
 from repro.axes.history.releases import Match, matched, tagged
 from repro.axes.points import is_release, release_at
 from repro.axes.pythons import python_for
-from repro.chains.anchoring import device_of, requirements_beside
+from repro.chains.anchoring import anchor_on, requirements_beside
 from repro.chains.blame import as_on_the_index, follow_companions
 from repro.chains.commits.facts import with_facts
 from repro.chains.commits.held_tests import hold_tests
@@ -187,7 +187,7 @@ def _anchored(request: Request, trials: Trials, mirror: Mirror, ends: list[str |
             bad = candidate_of(layouts, commit)
         except Untestable:
             bad = None
-    return Anchor.dated(target, requirements, package, bad, device_of(scenario, trials), *dated[1:]), layouts
+    return anchor_on(target, scenario, trials, package, bad, *dated[1:]), layouts
 
 
 def _is_newer(layouts: Layouts, one: End, other: End) -> bool:

@@ -1,5 +1,6 @@
 """The images that `repro` made, as their labels describe them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -71,6 +72,8 @@ class Catalog:
         """
         alike = (image for image in self.every("base") if image.label("emulated") == emulated)
         fitting = [image for image in alike if f"{image.label('python')}.".startswith(f"{python}.")]
+        # A search of Python's patches makes bases of old ones.
+        fitting.sort(key=lambda image: [int(part) for part in re.findall(r"\d+", image.label("python"))], reverse=True)
         return sorted(fitting, key=lambda image: "@" in image.label("origin"))
 
 
