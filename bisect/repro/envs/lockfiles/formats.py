@@ -69,7 +69,8 @@ def format_by_name(name: str) -> Format | None:
 def format_of(document: Document) -> Format:
     """By its name, or by its content, since saved copies have names like `uv.lock.old`."""
     name = document.path.name
-    if known := format_by_name(name):
+    known = format_by_name(name)
+    if known and (known != "conda" or is_condas(document.text)):
         return known
     if name == "Pipfile":
         raise document.line(1).malformed(
@@ -77,7 +78,7 @@ def format_of(document: Document) -> Format:
         )
     if name.endswith((".yml", ".yaml")) and is_condas(document.text):
         return "conda"
-    if not name.endswith((".yml", ".yaml")) and (known := _format_by_content(document)):
+    if not name.endswith((".yml", ".yaml", "pixi.lock")) and (known := _format_by_content(document)):
         return known
     raise document.line(1).malformed("this kind of dependency file is unknown", _READ)
 

@@ -14,8 +14,9 @@ from repro.errors import BadInput
 _SHELLS = ("sh", "bash", "zsh", "dash")
 _CALL = re.compile(
     r"(?:^|(?<=[;&|\n(]))\s*(?:(?:\w+=\S*|env|exec|nice|time|timeout \S+|xvfb-run(?: -a)?)[ \t]+)*"
-    r"(?P<call>(?:python[\d.]* -m |[^\s;&|]*/)?(?P<tool>uv|poetry|pdm|pipenv|rye)(?:[ \t]+-(?:q+|v+|-quiet))*"
-    r"[ \t]+(?P<verb>run|sync|install))(?![^\s;&|)])"
+    r"(?P<call>(?:python[\d.]* -m |[^\s;&|]*/)?(?P<tool>uv|poetry|pdm|pipenv|rye|pixi|conda|(?:micro)?mamba)"
+    r"(?:[ \t]+-(?:q+|v+|-quiet))*"
+    r"[ \t]+(?P<verb>run|sync|(?<!conda )(?<!mamba )install))(?![^\s;&|)])"
 )
 _WORD = re.compile(r"""[ \t]+((?:[^\s'";&|<>()]|'[^']*'|"[^"]*")+)""")
 _ALIASES = {
@@ -26,6 +27,8 @@ _ALIASES = {
     "--only": "--only-group",
     "-w": "--with",
     "-m": "--module",
+    "-e": "--group",
+    "--environment": "--group",
 }
 _SELECTING = {
     "--extra": "more_extras",
@@ -46,13 +49,18 @@ _SWITCHES = {
 # They would have the tool install something else than the files say.
 _REFUSED = {
     *("--directory", "--project", "--with-requirements", "--with-editable", "--resolution", "--upgrade", "-U"),
-    *("--upgrade-package", "-P", "--exclude-newer", "--working-dir", "--env-file"),
+    *("--upgrade-package", "-P", "--exclude-newer", "--working-dir", "--env-file", "--manifest-path", "--cwd"),
 }
 _WITH_VALUE = {
     *(*_SELECTING, "--with", "--python", "-p", "--link-mode", "--cache-dir", "--color", "--index", "--default-index"),
     *("-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--index-strategy", "--keyring-provider"),
     *("--prerelease", "-C", "--config-setting", "--config-file", "--allow-insecure-host", "--python-preference"),
-    *("-k", "--skip"),
+    *("-k", "--skip", "--name", "--prefix"),
+}
+_SCRIPTS = {
+    "pipenv": ("Pipfile", "scripts"),
+    "pdm": ("pyproject.toml", "tool", "pdm", "scripts"),
+    "rye": ("pyproject.toml", "tool", "rye", "scripts"),
 }
 _DEEPEST_SCRIPT = 8
 
@@ -121,6 +129,7 @@ class _Reader:
         while (word := _WORD.match(text)) and word[1].startswith("-") and "--" not in names:
             name, has_value, value = shlex.split(word[1])[0].partition("=")
             name, value = ("-G", name[2:]) if name.startswith("-G") and name[2:] else (name, value)
+            name = {"-n": "--name", "-p": "--prefix"}.get(name, name) if tool.endswith(("conda", "mamba")) else name
             name, text = (
                 "--group" if name == "--with" and tool != "uv" else _ALIASES.get(name, name),
                 word.string[word.end() :],
@@ -150,11 +159,8 @@ class _Reader:
 
     def _script(self, tool: str, name: str, depth: int) -> str | None:
         """What a name of the project's own scripts stands for."""
-        document = Disk().open(self.directory / ("Pipfile" if tool == "pipenv" else "pyproject.toml"))
-        table: Any = document.toml if document else {}
-        for key in ("scripts",) if tool == "pipenv" else ("tool", tool, "scripts") if tool in ("pdm", "rye") else ("",):
-            table = table.get(key) if isinstance(table, dict) else None
-        if not isinstance(table, dict) or name not in table:
+        table = self._tasks() if tool == "pixi" else self._table(*_SCRIPTS[tool]) if tool in _SCRIPTS else {}
+        if name not in table:
             return None
         script = table[name] if isinstance(table[name], dict) else {"cmd": table[name]}
         for settings in (table.get("_"), script):
@@ -163,15 +169,32 @@ class _Reader:
                 {key: str(value) for key, value in variables.items()} if isinstance(variables, dict) else {}
             )
         steps = list(self._steps(tool, name, script, depth))
-        self.needs_shell |= len(steps) > 1 or "shell" in script
+        self.needs_shell |= len(steps) > 1 or "shell" in script or tool == "pixi"
         return re.sub(r"\{args(?::([^}]*))?\}", lambda found: found[1] or "", " && ".join(steps))
 
+    def _table(self, file: str, *keys: str) -> dict[str, Any]:
+        document = Disk().open(self.directory / file)
+        table: Any = document.toml if document else {}
+        for key in keys:
+            table = table.get(key) if isinstance(table, dict) else None
+        return table if isinstance(table, dict) else {}
+
+    def _tasks(self) -> dict[str, Any]:
+        """pixi's, with those of its features."""
+        top = ("pixi.toml",) if (self.directory / "pixi.toml").is_file() else ("pyproject.toml", "tool", "pixi")
+        features = (self._table(*top, "feature", name, "tasks") for name in self._table(*top, "feature"))
+        return {name: task for table in (self._table(*top, "tasks"), *features) for name, task in table.items()}
+
     def _steps(self, tool: str, name: str, script: Mapping[str, Any], depth: int) -> Iterator[str]:
+        earlier = script.get("depends-on") or script.get("depends_on") or ()
+        for task in [earlier] if isinstance(earlier, str) else earlier:
+            yield self.plain(f"{tool} run {task.get('task') if isinstance(task, dict) else task}", depth + 1)
         if command := script.get("cmd") or script.get("shell"):
+            yield from [f"cd {shlex.quote(str(script['cwd']))}"] if "cwd" in script else ()
             yield command if isinstance(command, str) else shlex.join(map(str, command))
         elif steps := script.get("composite") or script.get("chain"):
             yield from (self.plain(f"{tool} run {step}", depth + 1) for step in steps)
-        else:
+        elif not earlier:
             raise BadInput(f"The script `{name}` is no command.", "Give the test command itself, as in `-- pytest`.")
 
 
