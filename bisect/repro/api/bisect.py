@@ -5,8 +5,8 @@ from typing import Any, Unpack
 
 from repro.api.options import (
     Duration,
+    InProject,
     PathLike,
-    Shared,
     Source,
     Texts,
     at_least,
@@ -24,8 +24,9 @@ from repro.describe.bisect import result_of
 from repro.describe.commands import CommandLine
 from repro.engine.budget import Budget
 from repro.engine.request import Request
-from repro.engine.trials import Options
+from repro.engine.trials import Options, Trials
 from repro.errors import BadInput
+from repro.journal import result as stored
 
 
 def bisect(
@@ -47,11 +48,11 @@ def bisect(
     confidence: float | str | None = None,
     max_trials: int | None = None,
     max_time: Duration | None = None,
-    **options: Unpack[Shared],
+    **options: Unpack[InProject],
 ) -> Result:
     """Finds the first release, commit, date or value of a setting that fails, and what changed."""
     own = {name: value for name, value in locals().items() if name not in ("scenario", "options")}
-    check_names(options, Shared)
+    check_names(options, InProject)
     words = command_line("bisect", [scenario], own, options)
     with one_call(options):
         ready, ends = scenario_from(scenario, options), (version(good, "--good"), version(bad, "--bad"))
@@ -65,7 +66,16 @@ def bisect(
         request = replace(request, why=proof if why else None)
         searching = Options(None, True, at_least(0, confirm, "--confirm"), all, flaky, *budget)
         opened, line = Run("bisect", words, [ready], options, searching, (), texts(request.setting)), CommandLine(words)
-        return Result(opened.do(lambda trials: trials.finish(result_of(chain.bisect(request, trials), request, line))))
+        return Result(opened.do(lambda trials: trials.finish(_answer(request, trials, line))))
+
+
+def _answer(request: Request, trials: Trials, line: CommandLine) -> stored.Result:
+    found = chain.bisect(request, trials)
+    if request.setting != "image":
+        return result_of(found, request, line)
+    from repro.chains.images import on_to_diff
+
+    return on_to_diff(found.main, result_of(found, request, line), request)
 
 
 def _probability(typed: float | str | None) -> float:

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Unpack
 
 from repro.api.options import (
+    InProject,
     Pairs,
     PathLike,
-    Shared,
     Source,
     Texts,
     as_flags,
@@ -41,10 +41,10 @@ def matrix(
     images: bool = False,
     row: Texts | None = None,
     junit: PathLike | None = None,
-    **options: Unpack[Shared],
+    **options: Unpack[InProject],
 ) -> Result:
     """Runs scenarios across versions, settings and image rows. `cells` has each one's status."""
-    check_names(options, Shared)
+    check_names(options, InProject)
     named, rules = sources(scenarios), [",".join(texts(rule)) for rule in listed(exclude)]
     own = {"vary": vary, "exclude": rules, "images": images, "row": row, "junit": junit}
     if junit and (Path(junit).is_dir() or not Path(junit).absolute().parent.is_dir()):

@@ -37,11 +37,16 @@ class Shared(Running, total=False):
     packages: Texts | None
     set: Pairs | None
     env: Pairs | None
+    image: Texts | None
     network: bool
     tiny: bool
     compare: bool
     gpus: int | str | None
     timeout: Duration | None
+
+
+class InProject(Shared, total=False):
+    project: bool
 
 
 _FLAGS = {"packages": "--with"}

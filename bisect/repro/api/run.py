@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from repro.api.options import PathLike, Shared, Source, Texts, check_names, command_line, texts, version
+from repro.api.options import InProject, PathLike, Source, Texts, check_names, command_line, texts, version
 from repro.api.result import Result
 from repro.api.running import Run, one_call
 from repro.api.scenarios import request_from, scenario_from
@@ -19,10 +19,10 @@ def run(
     at: str | None = None,
     repo: PathLike | None = None,
     hold: Texts | None = None,
-    **options: Unpack[Shared],
+    **options: Unpack[InProject],
 ) -> Result:
     """Runs a scenario, a script or a command once. The status is `passed`, `failed` or `skipped`."""
-    check_names(options, Shared)
+    check_names(options, InProject)
     words = command_line("run", [scenario], {"package": package, "at": at, "repo": repo, "hold": hold}, options)
     with one_call(options):
         ready, point = scenario_from(scenario, options), version(at, "--at")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import TypeVar, get_args
 
@@ -41,7 +41,7 @@ class Run:
         running = self.running
         jobs, name = at_least(1, running.get("jobs"), "--jobs"), runner_name(running.get("runner"))
         options = replace(self.options, jobs=jobs, shortcuts=not running.get("no_shortcuts"))
-        with upkeep():
+        with upkeep(), _using_indexes(self.scenarios):
             scenarios = [*self.scenarios, *self.variants]
             runner = open_runner(name, scenarios, running.get("scheduler"), jobs, needs_container=self.settings)
             try:
@@ -54,6 +54,14 @@ class Run:
                 yield trials
             finally:
                 trials.close()
+
+
+def _using_indexes(scenarios: Sequence[Scenario]) -> AbstractContextManager[None]:
+    if not (projects := [scenario for scenario in scenarios if scenario.with_project]):
+        return nullcontext()
+    from repro.chains.project import using_indexes
+
+    return using_indexes(projects)
 
 
 @contextmanager

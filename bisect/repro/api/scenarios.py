@@ -35,7 +35,7 @@ def scenario_from(source: Source | None, options: Shared, here: Path = Path()) -
         scenario = with_settings(scenario, settings)
     if passed := tuple(name for name in texts(options.get("env")) if "=" not in name):
         scenario = scenario.model_copy(update={"pass_env": (*scenario.pass_env, *passed)})
-    scenario = with_requirements(scenario, packages) if (packages := texts(options.get("packages"))) else scenario
+    scenario = with_requirements(scenario, packages, here) if (packages := texts(options.get("packages"))) else scenario
     return with_its_requirements(scenario)
 
 
@@ -75,6 +75,10 @@ def _loaded(source: Scenario | Path, program: Mapping[str, Any], here: Path) -> 
 def _settings(options: Shared) -> dict[str, str]:
     single = {"python": version(options.get("python"), "--python"), "network": options.get("network") or None}
     single["tiny"] = options.get("tiny") or None
+    single |= {
+        "with_project": bool(options.get("project")) or None,
+        "image": ",".join(texts(options.get("image"))) or None,
+    }
     settings = {key: text for key, value in single.items() for text in texts(value)}
     settings |= {key: text for key in ("timeout", "gpus") for text in texts(options.get(key))}
     variables = (text.partition("=") for text in texts(options.get("env")))
@@ -92,7 +96,7 @@ def request_from(source: Source | None, typed: Request, is_search: bool) -> Requ
     own, setting = typed.scenario.bisect, typed.setting
     if typed.package and setting:
         raise BadInput("--package and --setting name two different axes.", "Keep one of them.")
-    package, own_package = (name and canonicalize_name(name.strip()) for name in (typed.package, own.package))
+    package, own_package = (name and _package(name) for name in (typed.package, own.package))
     is_own_package = package in (None, own_package)
     repo = repository(typed.repo, Path.cwd()) or repository(own.repo if is_own_package else None, typed.scenario.folder)
     places = _places(source, typed, "--bad" if is_search else "--at")
@@ -104,6 +108,11 @@ def request_from(source: Source | None, typed: Request, is_search: bool) -> Requ
     is_dated = typed.good and own.bad and not own.setting and not package and parse_date(typed.good)
     bad = typed.bad or ("today" if is_dated else own.bad)
     return replace(request, setting=setting or own.setting, good=typed.good or own.good, bad=bad)
+
+
+def _package(typed: str) -> str:
+    name = canonicalize_name(typed.strip())
+    return "python" if name in ("cpython", "python3") else name
 
 
 def _places(source: Source | None, typed: Request, bad_flag: str) -> dict[str, str]:

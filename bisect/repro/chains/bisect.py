@@ -3,6 +3,7 @@
 import re
 from difflib import get_close_matches
 
+from repro.axes.patches import PYTHON
 from repro.axes.points import is_release, parse_date
 from repro.axes.releases import ReleaseAxis
 from repro.chains.blame import follow_companions
@@ -14,7 +15,6 @@ from repro.engine.context import Context
 from repro.engine.findings import Boundary, Chain, Finding
 from repro.engine.request import Request
 from repro.engine.trials import Trials
-from repro.errors import BadInput
 
 
 def bisect(request: Request, trials: Trials) -> Chain:
@@ -34,6 +34,11 @@ def _chain(request: Request, trials: Trials, inquest: Inquest, trust_neighbours:
     """Every search's finding, and the one that gives the answer."""
     findings = _first(request, Context.of(request.scenario, trials), trust_neighbours)
     releases = findings[-1]
+    if isinstance(releases, Boundary) and releases.subject == PYTHON and request.setting != PYTHON:
+        from repro.chains.pythons import search_patches
+
+        patches = search_patches(releases)
+        return [*findings, *patches], next((each for each in patches if isinstance(each, Boundary)), releases)
     if not (isinstance(releases, Boundary) and isinstance(releases.axis, ReleaseAxis)):
         return findings, releases
     fix = [search_fix(releases)] if request.find_fix and not releases.ends.is_fix else []
@@ -45,6 +50,10 @@ def _chain(request: Request, trials: Trials, inquest: Inquest, trust_neighbours:
 
 def _first(request: Request, context: Context, trust_neighbours: bool) -> list[Finding]:
     ends = [end for end in (request.good, request.bad) if end]
+    if request.setting == "image":
+        from repro.chains.images import search_images
+
+        return [search_images(request, context)]
     if request.setting:
         from repro.chains.settings import search_setting
 
@@ -54,9 +63,17 @@ def _first(request: Request, context: Context, trust_neighbours: bool) -> list[F
 
         return follow_companions(search_dates(request, context))
     if not request.package:
-        raise BadInput(
-            "There is nothing to search.", "Name a --package or a --setting, or give dates as --good and --bad."
-        )
+        from repro.chains.suspects import search_suspects
+
+        return search_suspects(request, context)
+    if request.package == PYTHON:
+        from repro.chains.pythons import search_pythons
+
+        return follow_companions(search_pythons(request, context))
+    if request.scenario.with_project and not request.bad:
+        from repro.chains.project import with_bad_end
+
+        request = with_bad_end(request, context)
     are_releases = all(map(is_release, ends)) or not (request.commits or any(map(_is_only_a_ref, ends)))
     if are_releases and not (request.commits and is_only_in_repository(request)):
         return follow_companions(search_releases(request, context, trust_neighbours))

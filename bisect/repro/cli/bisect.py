@@ -37,6 +37,7 @@ def command(
     confidence: Annotated[str, Option(metavar="P", help="Where a flaky or metric search stops.")] = "0.95",
     max_trials: Annotated[int | None, Option(metavar="N", min=2, help="Its budget in trials.")] = None,
     max_time: Annotated[str | None, Option(metavar="SECONDS", help="Its budget in time, such as 90 or 10m.")] = None,
+    project: options.Project = False,
     **shared: object,
 ) -> None:
     """Find the first release, commit, date or value of a setting that fails, and what changed.

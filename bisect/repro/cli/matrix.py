@@ -26,6 +26,7 @@ def command(
         list[str] | None, Option(metavar="NAME", help="Run in this row of the image matrix. Repeatable.")
     ] = None,
     junit: Annotated[Path | None, Option(metavar="FILE", help="Also write JUnit XML.")] = None,
+    project: options.Project = False,
     **shared: object,
 ) -> None:
     """Run scenarios across versions, settings and image rows, and print a grid."""

@@ -15,7 +15,9 @@ ScenarioFile = Annotated[
 Script = Annotated[
     Path | None, Option("--script", metavar="FILE", help="A Python file to run. Or end with -- COMMAND.")
 ]
-Package = Annotated[str | None, Option("--package", metavar="NAME", help="The package whose version varies.")]
+Package = Annotated[
+    str | None, Option("--package", metavar="NAME", help="The package whose version varies, or python.")
+]
 Repo = Annotated[
     str | None,
     Option("--repo", metavar="URL_OR_PATH", help="The package's git repository. By default, from its metadata."),
@@ -27,7 +29,7 @@ HeldTests = Annotated[
 Python = Annotated[str | None, Option("--python", metavar="X.Y", help="The Python version.")]
 With = Annotated[
     list[str] | None,
-    Option("--with", metavar="REQUIREMENT", help="Add a requirement, or replace the one of that name. Repeatable."),
+    Option("--with", metavar="REQUIREMENT", help="Add or replace a requirement. Also ., -e . and -r FILE. Repeatable."),
 ]
 Settings = Annotated[
     list[str] | None,
@@ -37,6 +39,11 @@ Env = Annotated[
     list[str] | None,
     Option("--env", metavar="NAME[=VALUE]", help="Set a variable in trials, or pass the host's on. Repeatable."),
 ]
+Image = Annotated[
+    list[str] | None,
+    Option("--image", metavar="IMAGE", help="Run on this Docker image. Several, oldest first, are bisected."),
+]
+Project = Annotated[bool, Option("--project", help="Install the project around this folder, and its dependencies.")]
 Network = Annotated[bool, Option("--network", help="Let a container use the network.")]
 Tiny = Annotated[
     bool, Option("--tiny", help="Load tiny stand-ins for the hub's models, and emulate CUDA if there is no GPU.")
@@ -69,6 +76,7 @@ _SHARED: dict[str, tuple[object, object]] = {
     "set": (Settings, None),
     "env": (Env, None),
     "compare": (Compare, False),
+    "image": (Image, None),
     "network": (Network, False),
     "tiny": (Tiny, False),
     "gpus": (Gpus, None),

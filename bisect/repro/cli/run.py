@@ -14,6 +14,7 @@ def command(
     at: options.At = None,
     repo: options.Repo = None,
     hold: options.HeldTests = None,
+    project: options.Project = False,
     **shared: object,
 ) -> None:
     """Run a scenario, a script or a command once. The status is 0 for a pass, 1 for a failure, 125 for a skip."""

@@ -21,6 +21,8 @@ def result_of(chain: Chain, request: Request, line: CommandLine) -> Result:
     rows = [Evidence(_label(e.stage), e.headline) for e, f in zip(every, chain.findings, strict=True) if f is not main]
     if request.find_fix and not any(stage.axis == "release" or stage.find == "fix" for stage in stages):
         rows.append(Evidence("note", "--find-fix follows releases only. Here, give a --good that is newer than --bad"))
+    if main.subject == "python" and (request.commits or request.why):
+        rows.append(Evidence("note", "--commits and --why follow packages only, and not Python itself"))
     is_answer, is_hang = main.status in ("found", "range"), main.failure and main.failure.kind == "hang"
     shown = (main.shown if isinstance(main, NoAnswer) else None) or (main.bad if is_hang else None)
     advice, step = for_missing_module(shown, line) or (None, None)
@@ -48,11 +50,13 @@ def result_of(chain: Chain, request: Request, line: CommandLine) -> Result:
 
 
 def _label(stage: StageSummary) -> str:
+    if (stage.axis, stage.subject) == ("setting", "python"):
+        return "minor"
     return "fix" if (stage.axis, stage.find) == ("release", "fix") else stage.axis
 
 
 def _next_steps(chain: Chain, request: Request, line: CommandLine) -> Iterator[NextStep]:
-    if not request.commits and chain.main.subject != "torch":
+    if not request.commits and chain.main.subject not in ("torch", "python"):
         yield NextStep("Find the commit", line.changed("--commits"))
     if not request.both_sides and chain.counterpart:
         yield NextStep(f"See what {chain.counterpart} offers", line.changed("--both-sides"))
