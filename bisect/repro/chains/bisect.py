@@ -8,6 +8,7 @@ from repro.axes.points import is_release, parse_date
 from repro.axes.releases import ReleaseAxis
 from repro.chains.blame import follow_companions
 from repro.chains.changes import changes_of
+from repro.chains.imports import installing, lacked_by_the_ends
 from repro.chains.points import checked, is_only_in_repository
 from repro.chains.releases import counterpart_of, search_counterpart, search_fix, search_releases
 from repro.chains.why.inquest import Inquest
@@ -32,7 +33,9 @@ def bisect(request: Request, trials: Trials) -> Chain:
 
 def _chain(request: Request, trials: Trials, inquest: Inquest, trust_neighbours: bool) -> tuple[list[Finding], Finding]:
     """Every search's finding, and the one that gives the answer."""
-    findings = _first(request, Context.of(request.scenario, trials), trust_neighbours)
+    findings = installing(
+        request, lambda each: _first(each, Context.of(each.scenario, trials), trust_neighbours), lacked_by_the_ends
+    )
     releases = findings[-1]
     if isinstance(releases, Boundary) and releases.subject == PYTHON and request.setting != PYTHON:
         from repro.chains.pythons import search_patches

@@ -10,7 +10,7 @@ from repro.axes.axis import Setup
 from repro.axes.cells import ROW, Planned
 from repro.axes.points import is_release, release_at
 from repro.chains.points import checked, setup_at
-from repro.chains.run import oracle_for
+from repro.chains.run import compared, oracle_for
 from repro.engine.request import Request
 from repro.engine.single import Tried, try_once
 from repro.engine.trials import Spot, Trials
@@ -54,9 +54,10 @@ def _run_cell(plan: Planned, trials: Trials) -> Tried:
     spot = Spot("cell", "", " ".join(f"{key}={value}" for key, value in plan.values.items()) or plan.scenario.name)
     # Every failure counts in a grid, also one that `expect` does not describe.
     oracle = replace(oracle_for(plan.scenario, trials), expect=None)
-    return try_once(
+    tried = try_once(
         spot, lambda: (spot, _setup(plan, trials)), oracle, trials, "plain" if plan.scenario.metric else "warm"
     )
+    return compared(tried, trials)
 
 
 def _setup(plan: Planned, trials: Trials) -> Setup:

@@ -26,6 +26,9 @@ def result_of(chain: Chain, request: Request, line: CommandLine) -> Result:
     is_answer, is_hang = main.status in ("found", "range"), main.failure and main.failure.kind == "hang"
     shown = (main.shown if isinstance(main, NoAnswer) else None) or (main.bad if is_hang else None)
     advice, step = for_missing_module(shown, line) or (None, None)
+    if isinstance(main, NoAnswer) and "differs" in main.facts:
+        advice = Evidence("differs", f"both ends pass, but their output differs: {main.facts['differs']}")
+        step = NextStep("Hunt that difference", line.changed("--compare"))
     rows += [advice if advice and row.label == "try" else row for row in told.rows]
     steps = _next_steps(chain, request, line) if is_answer and told.stage.axis == "release" else filter(None, [step])
     return Result(

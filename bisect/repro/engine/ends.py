@@ -10,15 +10,32 @@ from repro.engine.points import Points
 from repro.engine.stage import Disagrees
 from repro.errors import BadInput, Untestable
 from repro.search.positions import Verdict, next_in_walk
+from repro.verdict.imports import lacked_package
+from repro.verdict.oracle import Judgement
 
 
 def settle(points: Points, method: Method) -> OnAxis | None:
     """None once `points.ends` bracket the failure. Raises Disagrees."""
     method.begin(points)
-    if stop := _take_reference(points) or _take_output(points) or method.provoke(points):
+    if stop := _lacks_an_import(points) or _take_reference(points) or _take_output(points) or method.provoke(points):
         return stop
     points.exemplar = points.seen[points.ends.bad]
     return walk(points, method) if points.ends.good is None else _settle_good_end(points, method, points.ends.good)
+
+
+def _lacks_an_import(points: Points) -> NoAnswer | None:
+    """Where the user's own import fails at both ends, no walk or other date would help. The chain installs it."""
+    ends, bad = points.ends, points.observe(points.ends.bad).trials[0]
+    is_hunted = points.is_inherited or (points.oracle.expect and points.judge(bad).verdict == "bad")
+    if is_hunted or not bad.job or not (package := lacked_package(bad.reading.failures, bad.job.lock)):
+        return None
+    good = None if ends.good is None else points.observe(ends.good).trials[0]
+    if good and (not good.job or good.job.lock.get(package) or not good.reading.failures):
+        return None
+    stop = points.no_answer("good end fails alike", ends.good) if good else points.no_answer("untestable")
+    for trial in (trial for series in points.seen.values() for trial in series.trials):
+        points.trials.report(trial, Judgement("skip", f"{package} is not installed"))
+    return replace(stop, facts={**stop.facts, "lacks": package})
 
 
 def _take_reference(points: Points) -> NoAnswer | None:
@@ -107,6 +124,7 @@ def as_of_today(points: Points, method: Method, stop: NoAnswer) -> Points | OnAx
 
     A failure that shows only today is hunted if it is the expected one, or if the good end passes today too.
     """
+    stop = _noting_output(points, stop)
     axis, first = points.axis.as_of_today(), points.seen[points.ends.bad].setup
     with suppress(Untestable):
         if axis and first and not points.is_inherited and axis.setup(points.ends.bad).lock.key != first.lock.key:
@@ -115,6 +133,18 @@ def as_of_today(points: Points, method: Method, stop: NoAnswer) -> Points | OnAx
             if (_take_output(today) or method.provoke(today)) is None:
                 return _if_hunted(today, method, stop)
     return stop
+
+
+def _noting_output(points: Points, stop: NoAnswer) -> NoAnswer:
+    scenario, good = points.context.scenario, points.seen.get(-1 if points.ends.good is None else points.ends.good)
+    if stop.reason != "passes" or scenario.compare or scenario.model or not good or points.verdict(good) != "good":
+        return stop
+    bad = points.seen[points.ends.bad]
+    if [rank.stdout for rank in good.trials[0].outcome.ranks] == [rank.stdout for rank in bad.trials[0].outcome.ranks]:
+        return stop
+    from repro.engine.comparing.unasked import noting_output
+
+    return noting_output(points, stop, good, bad)
 
 
 def _if_hunted(today: Points, method: Method, stop: NoAnswer) -> Points | OnAxis:

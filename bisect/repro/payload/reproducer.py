@@ -31,8 +31,13 @@ def main(arguments: List[str]) -> int:
         return 2
     name = arguments[0]
     with open(os.path.join(HERE, "reproducer.json"), encoding="utf-8") as file:
-        side = json.load(file)["sides"][name]
+        manifest = json.load(file)
+    side, failure = manifest["sides"][name], manifest.get("failure") or {}
     job = side["job"]
+    if arguments[1:] == ["--script"]:
+        code = os.path.join(HERE, job["code"]) if job["code"] else ""
+        importlib.import_module("builtin.showing.script").main([code, *with_secrets(job["script"])])
+        return 0
     if arguments[1:] == ["--rank"]:
         importlib.import_module("builtin.workload.main").run_rank(with_weights(job["workload"]))
         return 0
@@ -42,7 +47,14 @@ def main(arguments: List[str]) -> int:
             shutil.copytree(os.path.join(HERE, "project"), project)
         workdir = os.path.join(project, job["workdir"])
         os.makedirs(workdir, exist_ok=True)
-        statuses = run_ranks(command_of(name, job), workdir, variables_of(name, job, scratch), job)
+        variables = variables_of(name, job, scratch)
+        outputs: List[str] = []
+        comparing = importlib.import_module("builtin.showing.standalone") if job.get("compare") else None
+        if comparing:
+            variables = comparing.variables_for(job["compare"], scratch, project, variables)
+        statuses = run_ranks(command_of(name, job), workdir, variables, job, outputs)
+        if comparing and failure.get("difference"):
+            statuses = [comparing.status_of(failure, variables, workdir, outputs, set(statuses) == {0})]
     if SKIP_STATUS in statuses:
         status, words = SKIP_STATUS, "could not be tested"
     elif any(statuses):
@@ -59,6 +71,8 @@ def command_of(name: str, job: Dict[str, Any]) -> List[str]:
     if job["workload"]:
         own = [sys.executable, os.path.abspath(os.path.join(HERE, "run.py")), name, "--rank"]
         return list(importlib.import_module("builtin.workload.main").command(job["workload"], own) or own)
+    if job["script"] and (job.get("code") or job.get("compare")):
+        return [sys.executable, os.path.join(HERE, "run.py"), name, "--script"]
     return [sys.executable, *with_secrets(job["script"])] if job["script"] else with_secrets(job["command"])
 
 
@@ -107,15 +121,22 @@ def variables_of(name: str, job: Dict[str, Any], scratch: str) -> Dict[str, str]
     return variables
 
 
-def run_ranks(command: List[str], workdir: str, variables: Dict[str, str], job: Dict[str, Any]) -> List[Optional[int]]:
-    """Each rank's exit status, or None if it had to be stopped. Several ranks' output is shown one after another."""
-    logs = [tempfile.TemporaryFile() if job["ranks"] > 1 else None for _ in range(job["ranks"])]  # noqa: SIM115
+def run_ranks(
+    command: List[str], workdir: str, variables: Dict[str, str], job: Dict[str, Any], outputs: List[str]
+) -> List[Optional[int]]:
+    """Each rank's exit status, or None if it had to be stopped. Several ranks' output is shown one after another.
+
+    Where output is compared, each rank's is added to `outputs`.
+    """
+    is_kept = job["ranks"] > 1 or job.get("compare")
+    logs = [tempfile.TemporaryFile() if is_kept else None for _ in range(job["ranks"])]  # noqa: SIM115
     ranks = []
     try:
         for rank, log in enumerate(logs):
             own = dict(variables, RANK=str(rank), LOCAL_RANK=str(rank)) if job["distributed"] else variables
+            own, errors = dict(own, REPRO_RANK=str(rank)), None if job.get("compare") else log
             ranks.append(
-                subprocess.Popen(command, cwd=workdir, env=own, stdout=log, stderr=log, start_new_session=True)
+                subprocess.Popen(command, cwd=workdir, env=own, stdout=log, stderr=errors, start_new_session=True)
             )
         deadline = time.monotonic() + job["timeout"]
         while None in [each.poll() for each in ranks] and time.monotonic() < deadline:
@@ -133,7 +154,9 @@ def run_ranks(command: List[str], workdir: str, variables: Dict[str, str], job: 
         for rank, log in enumerate(logs):
             if log:
                 log.seek(0)
-                sys.stdout.buffer.write("--- rank {} ---\n".format(rank).encode() + log.read())
+                printed = log.read()
+                outputs.append(printed.decode("utf-8", "replace"))
+                sys.stdout.buffer.write("--- rank {} ---\n".format(rank).encode() * (job["ranks"] > 1) + printed)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """A run as Markdown, ready to paste as the reply to a bug report."""
 
 from collections.abc import Iterator
+from textwrap import indent
 
 from repro.envs.lock import Lock
+from repro.errors import BadInput
 from repro.journal.result import Cell, Evidence, Result
 from repro.reports import bump, markup, why
 from repro.reports.cells import Grid, grids_of
@@ -50,6 +52,16 @@ def _blocks(run: StoredRun) -> Iterator[str]:
         yield markup.folded(f"{len(result.trials)} trial{'s' * (len(result.trials) != 1)}", _trials(result))
 
 
+def _without_cells(script: str) -> str:
+    """A notebook's code says more than its JSON."""
+    from repro.scenario.scripts.forms import as_code
+
+    try:
+        return as_code(script).text if script.lstrip().startswith("{") else script
+    except BadInput:
+        return script
+
+
 def _row(row: Evidence, link: str | None) -> str:
     if row.label in ("cause", "suspects", "advice"):
         return why.row_in_markdown(row, public)
@@ -59,6 +71,8 @@ def _row(row: Evidence, link: str | None) -> str:
     if row.label == "commit":
         shown[1:2] = map(_code, lines[1:2])
     label = f"- **{_words(row.label.capitalize())}:**"
+    if row.label == "output":
+        return f"{label}\n\n{indent(_fenced(row.text), '  ')}\n"
     if row.label == "pin":
         return f"{label} {shown[0]} avoids it"
     return f"{label} {shown[0]}" if len(shown) == 1 else "\n  - ".join([label, *shown])
@@ -100,7 +114,7 @@ def _reproduction(run: StoredRun) -> Iterator[str]:
     yield "**To reproduce**\n\n" + _fenced("\n\n".join(commands), "sh")
     parts = [_fenced(scenario_yaml(form), "yaml", most=200) for form in run.journal.start.scenarios[:5]]
     if script := run.journal.start.script:
-        parts.append(_fenced(script, "python", most=300))
+        parts.append(_fenced(_without_cells(script), "python", most=300))
     yield markup.folded("The scenario and its script" if script else "The scenario", "\n\n".join(parts))
     locks = [lock for record in run.sides.values() if (lock := run.lock_of(record))]
     if locks:

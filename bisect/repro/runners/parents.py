@@ -49,7 +49,7 @@ def modules_ahead(job: Job, environment: Environment) -> list[str]:
     script = project.root / project.workdir / job.inputs.script
     own = set(environment.modules_of(job.subject)) if job.subject else set()
     ahead: list[str] = []
-    for name in _leading_imports(script.read_bytes() if script.is_file() else b""):
+    for name in _leading_imports(job.inputs.code or (script.read_bytes() if script.is_file() else b"")):
         top = name.partition(".")[0]
         if top not in own and ((script.parent / top).is_dir() or (script.parent / f"{top}.py").exists()):
             break  # The user's own module may set what the libraries read.
@@ -58,7 +58,7 @@ def modules_ahead(job: Job, environment: Environment) -> list[str]:
     return [name for name, top in tops.items() if top in _WORTH_IMPORTING_AHEAD - own and environment.provider(top)]
 
 
-def _leading_imports(source: bytes) -> list[str]:
+def _leading_imports(source: str | bytes) -> list[str]:
     names: list[str] = []
     with suppress(SyntaxError, ValueError, RecursionError):
         for statement in ast.parse(source).body:
@@ -66,6 +66,8 @@ def _leading_imports(source: bytes) -> list[str]:
                 names += [alias.name for alias in statement.names]
             elif isinstance(statement, ast.ImportFrom) and statement.module and not statement.level:
                 names.append(statement.module)
-            elif not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
+            elif not isinstance(
+                statement.value if isinstance(statement, ast.Expr) else statement, ast.Constant | ast.Pass
+            ):
                 break
     return names

@@ -6,6 +6,7 @@ from typing import Literal
 from repro.chains.bump import proof
 from repro.chains.bump.dossier import Dossier, Doubt
 from repro.chains.bump.oracle import BumpOracle, changed_while_red
+from repro.chains.bump.output import watch_output
 from repro.chains.bump.states.commands import own_environment_of
 from repro.chains.bump.suite import Suite
 from repro.engine.trials import Trial
@@ -36,13 +37,15 @@ def compare(suite: Suite, dossier: Dossier) -> Blame | Doubt:
         return Doubt("new untestable", {"why": new.reading.skip}, new)
     if isinstance(suite.locks.before, str):
         return _without_old(suite, new, suite.locks.before, dossier)
-    if not (new.reading.failures or proof.has_tests(new) or "outputs_match" in suite.scenario.checks):
+    is_compared = "outputs_match" in suite.scenario.checks or suite.scenario.compare
+    if not (new.reading.failures or proof.has_tests(new) or is_compared):
         return _cleared(suite, new, new, dossier)
     old = suite.run(_NOTHING)
     if old.reading.skip:
         return _without_old(suite, new, old.reading.skip, dossier)
     baseline = BumpOracle.after(old.reading)
     suite.baseline = baseline if "outputs_match" in suite.scenario.checks else replace(baseline, reference=None)
+    watch_output(suite, suite.changes)
     # Their verdicts were given before it was known what the old state does.
     return _judged(suite, suite.run(_NOTHING), suite.run(suite.changes), dossier)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from repro.chains.bump.oracle import BumpOracle
+from repro.chains.bump.output import watch_output
 from repro.chains.bump.suite import Suite
 from repro.engine.minimise import minimise
 from repro.engine.trials import OutOfTime, Trial
@@ -66,6 +67,8 @@ class Isolation:
     def _first_failing(self, applied: Changes) -> tuple[Suite, Trial] | None:
         for suite in self.suites if applied else ():
             trial = suite.run(applied)
+            if suite.baseline.judge(trial.reading).verdict == "good":
+                watch_output(suite, applied)
             if suite.baseline.judge(trial.reading).verdict != "good":
                 return suite, trial
         return None

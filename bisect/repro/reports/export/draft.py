@@ -12,6 +12,7 @@ from typing import Any
 from repro.journal.reproducer import MANIFEST, Manifest, SideName
 from repro.reports.export.contents import Contents
 from repro.reports.export.locks import lock_text
+from repro.reports.export.showing import add_showing
 from repro.reports.export.sides import Exported
 from repro.reports.export.stand_ins import add_stand_ins
 from repro.reports.public import without_private
@@ -59,10 +60,11 @@ class Draft:
         form = [*forms.values()][-1]
         self.contents.put(scenario_file, without_private(scenario_yaml(form | self._ends())))
         failure, red = self._failures()
-        described = {}
+        described, showing = {}, add_showing(self.contents, [*self.sides.values()][-1].scenario, workdir, script)
         for name, side in self.sides.items():
             changed = {key: forms[name].get(key) for key in form | forms[name] if forms[name].get(key) != form.get(key)}
             described[name] = side.side(changed, workdir, script, red, self._number(side))
+            described[name].job.update(showing)
         manifest = Manifest(scenario=scenario_file, failure=failure, tries=self._tries(), sides=described)
         self.contents.put(MANIFEST, json.dumps(_without_private(manifest.model_dump(mode="json")), indent=1) + "\n")
         return manifest
