@@ -5,6 +5,14 @@ branding:
   color: purple
 
 inputs:
+  mode:
+    description: bump tests a change of dependencies, upgrade lists every break ahead, and bounds checks the floors.
+    default: bump
+  packages:
+    description: For upgrade and bounds, the only packages to upgrade or to check. By default all.
+  latest:
+    description: Whether upgrade goes beyond the caps that the project declares.
+    default: "false"
   command:
     description: The project's test command, such as `pytest -q`. By default its evident one, which the report names.
   script:
@@ -75,6 +83,12 @@ outputs:
   culprits:
     description: A JSON list of objects with package, from, to, last_good, first_bad and group.
     value: ${{ steps.run.outputs.culprits || steps.prepare.outputs.culprits }}
+  breaks:
+    description: A JSON list of objects with package, last_good, first_bad and tests.
+    value: ${{ steps.run.outputs.breaks || steps.prepare.outputs.breaks }}
+  bounds:
+    description: For bounds, a JSON list of objects with package, declared and lowest_passing.
+    value: ${{ steps.run.outputs.bounds || steps.prepare.outputs.bounds }}
   report:
     description: The path of the report in Markdown.
     value: ${{ steps.run.outputs.report || steps.prepare.outputs.report }}
@@ -82,7 +96,7 @@ outputs:
     description: The path of the result in JSON.
     value: ${{ steps.run.outputs.result || steps.prepare.outputs.result }}
   patch:
-    description: The path of a patch that holds the culprits back, for `git apply`. Empty if there is none.
+    description: The path of a patch with what `--write` would change, for `git apply`. Empty if there is none.
     value: ${{ steps.run.outputs.patch }}
 
 # Every step starts outside the checkout and runs Python with -I, so no file of the pull request is imported, or read
@@ -113,6 +127,9 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_FAIL: ${{ inputs.fail }}
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_PACKAGES: ${{ inputs.packages }}
+        INPUT_LATEST: ${{ inputs.latest }}
         INPUT_SCENARIOS: ${{ inputs.scenarios }}
         INPUT_SCRIPT: ${{ inputs.script }}
         INPUT_COMMAND: ${{ inputs.command }}
@@ -145,7 +162,7 @@ runs:
 
     # `exec` leaves no shell behind whose variables a trial could read.
     - id: run
-      name: Search the bump
+      name: Search
       if: inputs.result == ''
       shell: bash
       working-directory: ${{ runner.temp }}
@@ -154,6 +171,9 @@ runs:
         REPRO_BASE: ${{ steps.prepare.outputs.base }}
         REPRO_CARRIERS: ${{ steps.prepare.outputs.carriers }}
         REPRO_CACHE_DIR: ${{ runner.temp }}/repro-cache
+        INPUT_MODE: ${{ inputs.mode }}
+        INPUT_PACKAGES: ${{ inputs.packages }}
+        INPUT_LATEST: ${{ inputs.latest }}
         INPUT_SCENARIOS: ${{ inputs.scenarios }}
         INPUT_SCRIPT: ${{ inputs.script }}
         INPUT_COMMAND: ${{ inputs.command }}
@@ -207,5 +227,6 @@ runs:
       env:
         REPRO_PYTHON: ${{ steps.install.outputs.python }}
         REPRO_STATUS: ${{ steps.run.outputs.status }}
+        INPUT_MODE: ${{ inputs.mode }}
         INPUT_FAIL: ${{ inputs.fail }}
       run: exec "$REPRO_PYTHON" -I -m repro.github conclude

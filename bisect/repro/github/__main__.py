@@ -3,8 +3,9 @@
 import sys
 
 from repro.errors import BadInput, ReproError
-from repro.github import steps, workflow
+from repro.github import inputs, steps, workflow
 from repro.journal.bump import Bump
+from repro.journal.ranges import KINDS
 
 STEPS = {"prepare": steps.prepare, "run": steps.run, "comment": steps.comment, "conclude": steps.conclude}
 
@@ -17,7 +18,8 @@ def main(words: list[str]) -> int:
     except ReproError as error:
         workflow.say("error", str(error))
         if words == ["prepare"] and workflow.has_summary():
-            stopped = Bump(status="inconclusive", reason=error.cause, next_step=error.next_step)
+            kind = KINDS.get(inputs.given("mode").lower(), Bump)
+            stopped = kind(status="inconclusive", reason=error.cause, next_step=error.next_step)
             steps.publish(stopped, stopped.model_dump_json())
         return error.exit_status
     return 0

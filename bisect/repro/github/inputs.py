@@ -1,4 +1,4 @@
-"""The Action's inputs, which reach a step as variables, and the call of `repro.bump` that they stand for."""
+"""The Action's inputs, which reach a step as variables, and the call of the API that they stand for."""
 
 import os
 import re
@@ -14,6 +14,11 @@ from repro.github.workflow import variable
 _SINGLE = ("script", "python", "runner", "time-budget", "timeout")
 _WORDS = {"groups": "group", "extras": "extra"}
 _LINES = {"with": "packages", "files": "file", "repositories": "repo"}
+_ONLY_IN = {
+    **dict.fromkeys(("scenarios", "files", "base", "commits", "why", "repositories"), ("bump",)),
+    "packages": ("upgrade", "bounds"),
+    "latest": ("upgrade",),
+}
 
 
 def given(name: str) -> str:
@@ -33,6 +38,10 @@ def _lines(name: str) -> list[str]:
     return [line.strip() for line in given(name).splitlines() if line.strip() and not line.lstrip().startswith("#")]
 
 
+def mode() -> str:
+    return chosen("mode", "bump", "upgrade", "bounds")
+
+
 def name() -> str:
     """What tells this job's comment and cache from those of other jobs."""
     return given("name") or os.path.normpath(given("directory") or ".")
@@ -47,17 +56,25 @@ def directory() -> Path:
 
 @dataclass(frozen=True)
 class Call:
-    """The arguments of `repro.bump`, to be called in the directory."""
+    """A function of `repro` and its arguments, to be called in the directory."""
 
-    scenarios: tuple[str, ...]
+    mode: str
+    arguments: tuple[str, ...]
+    """A bump's scenarios, or else the names of packages."""
     options: Mapping[str, str | bool | list[str]]
 
     @classmethod
     def from_inputs(cls) -> "Call":
+        for name, modes in _ONLY_IN.items():
+            if mode() not in modes and given(name).lower() not in ("", "false", "no", "off"):
+                raise BadInput(
+                    f"The input `{name}` means nothing in the mode {mode()}.",
+                    f"Remove it, or set `mode` to {' or '.join(modes)}.",
+                )
         options: dict[str, str | bool | list[str]] = {name.replace("-", "_"): given(name) for name in _SINGLE}
         options |= {keyword: _names(name) for name, keyword in _WORDS.items()}
         options |= {keyword: _lines(name) for name, keyword in _LINES.items()}
-        options |= {name: chosen(name, "false", "true") == "true" for name in ("commits", "why", "network")}
+        options |= {name: chosen(name, "false", "true") == "true" for name in ("commits", "why", "network", "latest")}
         options |= {"env": [*_names("pass-env"), *_lines("env")], "command": _words(given("command")), "patch": True}
         scenarios = tuple(_scenarios())
         if not (scenarios or given("command") or given("script")):
@@ -65,7 +82,11 @@ class Call:
                 evident_command(directory())
             except BadInput as error:
                 raise BadInput(error.cause, "Set one of the inputs `command`, `script` and `scenarios`.") from None
-        return cls(scenarios, {keyword: value for keyword, value in options.items() if value})
+        return cls(
+            mode(),
+            scenarios or tuple(_names("packages")),
+            {keyword: value for keyword, value in options.items() if value},
+        )
 
 
 def _names(name: str) -> list[str]:

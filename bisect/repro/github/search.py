@@ -1,4 +1,4 @@
-"""`python -m repro.github.search`: calls `repro.bump` with the options on stdin, and prints its answer as JSON.
+"""`python -m repro.github.search`: makes the call of the API that stdin describes, and prints its answer as JSON.
 
 It is a process of its own, so that trials inherit none of the step's variables and its hold on the cache ends with it.
 """
@@ -8,15 +8,16 @@ import sys
 
 import repro
 from repro.errors import ReproError
-from repro.journal.bump import Bump
+from repro.journal.ranges import KINDS
 
 
 def main() -> None:
-    scenarios, options = json.load(sys.stdin)
+    mode, arguments, options = json.load(sys.stdin)
     try:
-        result = repro.bump(*scenarios, **options, on_progress=lambda line: print(line, file=sys.stderr, flush=True))
+        call = getattr(repro, mode)
+        result = call(*arguments, **options, on_progress=lambda line: print(line, file=sys.stderr, flush=True))
     except ReproError as error:
-        print(Bump(status="inconclusive", reason=error.cause, next_step=error.next_step).model_dump_json())
+        print(KINDS[mode](status="inconclusive", reason=error.cause, next_step=error.next_step).model_dump_json())
     else:
         print(json.dumps(result.to_json(), indent=1))
 

@@ -19,7 +19,8 @@ from repro.github import inputs, token, workflow
 from repro.github.comment import COMMENT_LIMIT, Thread
 from repro.github.event import read_event
 from repro.github_api import Api, Refused
-from repro.journal.bump import Bump
+from repro.journal.bump import Break, Bump
+from repro.journal.ranges import KINDS, Bounds, answer_in
 from repro.reports.bump import markdown
 from repro.scenario.text import read_text
 from repro.scenario.values import parse_size
@@ -27,6 +28,11 @@ from repro.scenario.values import parse_size
 _COMMENT_CHOICES = ("true", "false", "on-failure")
 _HARMLESS = ("passed", "preexisting")
 _COMMENT_AGAIN = "The job summary has the report. Run the job again for the comment."
+_CONCLUSIONS = {
+    "bump": ("The bump breaks the project", "The bump could not be cleared"),
+    "upgrade": ("Newer releases break the project", "The upgrade could not be cleared"),
+    "bounds": ("The project allows releases that fail its tests", "The floors could not be verified"),
+}
 _MOST_ERROR_LINES = 12
 
 
@@ -45,10 +51,7 @@ def prepare() -> None:
             "Run on `pull_request`, and comment from a second workflow with the input `result`.",
         )
     checkout = Checkout.of_job(inputs.directory(), token.for_git(workflow.variable("GITHUB_SERVER_URL"), secret))
-    base = checkout.base(inputs.given("base") or read_event().base_in(checkout))
-    if checkout.answer("config", "remote.origin.promisor") == "true":
-        # A partial clone fetches a file when it is first read, and later steps have no token for that.
-        checkout.answer("diff-tree", "-r", "--shortstat", base.hash, "HEAD", "--")
+    base = _fetched_base(checkout) if call.mode == "bump" else ""
     if token.forget_git_credentials(checkout, Path(workflow.variable("RUNNER_TEMP"))):
         workflow.say(
             "notice",
@@ -56,8 +59,22 @@ def prepare() -> None:
             "Set `persist-credentials: false` on actions/checkout.",
         )
     carriers = [name for name, value in os.environ.items() if token.holds(value, secret)]
-    cache_key = f"repro-{sys.platform}-{platform.machine()}-{cache.digest(inputs.name(), inputs.given('python'))}"
-    workflow.set_outputs(base=base.hash, carriers=json.dumps(carriers), **{"cache-key": cache_key})
+    job = cache.digest(_job_name(call.mode), inputs.given("python"))
+    cache_key = f"repro-{sys.platform}-{platform.machine()}-{job}"
+    workflow.set_outputs(base=base, carriers=json.dumps(carriers), **{"cache-key": cache_key})
+
+
+def _fetched_base(checkout: Checkout) -> str:
+    base = checkout.base(inputs.given("base") or read_event().base_in(checkout))
+    if checkout.answer("config", "remote.origin.promisor") == "true":
+        # A partial clone fetches a file when it is first read, and later steps have no token for that.
+        checkout.answer("diff-tree", "-r", "--shortstat", base.hash, "HEAD", "--")
+    return base.hash
+
+
+def _job_name(mode: str) -> str:
+    """Each mode keeps a comment and a cache of its own."""
+    return inputs.name() if mode == "bump" else f"{mode} {inputs.name()}"
 
 
 def run() -> None:
@@ -66,7 +83,8 @@ def run() -> None:
         # A process's first variables stay readable in /proc until it becomes another program.
         os.execve(sys.executable, sys.orig_argv, clean)
     call = inputs.Call.from_inputs()
-    arguments = json.dumps([call.scenarios, {**call.options, "base": workflow.variable("REPRO_BASE")}])
+    base = {"base": workflow.variable("REPRO_BASE")} if call.mode == "bump" else {}
+    arguments = json.dumps([call.mode, call.arguments, {**call.options, **base}])
     variables = {name: value for name, value in token.without_runner_files(clean).items() if not _is_ours(name)}
     with workflow.commands_stopped(), tempfile.TemporaryFile("w+", errors="replace") as answer:
         with token.nothing_left_running():
@@ -76,9 +94,9 @@ def run() -> None:
         trim = [str(Path(sys.executable).with_name("repro")), "cache", "prune", f"--max-size={_cache_size()}"]
         subprocess.run(trim, env=variables, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT)
     try:
-        bump = Bump.model_validate_json(text)
+        bump = KINDS[call.mode].model_validate_json(text)
     except ValidationError:
-        bump = Bump(status="inconclusive", reason="\n".join(["repro stopped early:", *progress]))
+        bump = KINDS[call.mode](status="inconclusive", reason="\n".join(["repro stopped early:", *progress]))
         text = bump.model_dump_json()
     publish(bump, text)
     layers = sorted(path.name for path in cache.area("layers").iterdir())
@@ -96,6 +114,8 @@ def publish(bump: Bump, result: str) -> None:
     workflow.set_outputs(
         status=bump.status,
         culprits=json.dumps([culprit.model_dump() for culprit in bump.culprits]),
+        breaks=json.dumps([found.model_dump(include=set(Break.model_fields)) for found in bump.breaks]),
+        bounds=json.dumps([each.model_dump() for each in bump.bounds] if isinstance(bump, Bounds) else []),
         report=str(folder / "report.md"),
         result=str(folder / "result.json"),
         patch=str(folder / "safe.patch") if bump.patch else "",
@@ -107,8 +127,8 @@ def comment() -> None:
     when = inputs.chosen("comment", *_COMMENT_CHOICES)
     path = Path(workflow.variable("GITHUB_WORKSPACE"), inputs.given("result"))
     try:
-        bump = Bump.model_validate_json(read_text(path, 64))
-    except ValidationError:
+        bump = answer_in(json.loads(read_text(path, 64)))
+    except (ValueError, RecursionError):
         raise BadInput(f"{path} is not a result of `repro bump`.", "Name the result.json of the first run.") from None
     if when == "false":
         return
@@ -119,7 +139,7 @@ def comment() -> None:
             print("No open pull request has this commit as its head, so there is no comment.")
             return
         create = when == "true" or bump.status not in _HARMLESS
-        outcome = thread.keep(inputs.name(), markdown(bump, COMMENT_LIMIT), create)
+        outcome = thread.keep(_job_name(getattr(bump, "mode", "bump")), markdown(bump, COMMENT_LIMIT), create)
         print(f"Comment on pull request {thread.number}: {outcome}.")
     except Refused as refusal:
         workflow.say(
@@ -134,8 +154,7 @@ def comment() -> None:
 def conclude() -> None:
     status = workflow.variable("REPRO_STATUS")
     if inputs.chosen("fail", "true", "false") == "true" and status not in _HARMLESS:
-        found = "The bump breaks the project" if status == "found" else "The bump could not be cleared"
-        raise ReproError(f"{found}.", "The job summary has the report.")
+        raise ReproError(f"{_CONCLUSIONS[inputs.mode()][status != 'found']}.", "The job summary has the report.")
 
 
 def _is_ours(variable: str) -> bool:

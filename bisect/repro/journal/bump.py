@@ -9,11 +9,11 @@ from repro.journal.why import Why
 Status = Literal["passed", "found", "preexisting", "inconclusive"]
 
 
-class _Part(BaseModel):
+class Part(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, validate_by_name=True, serialize_by_alias=True)
 
 
-class Change(_Part):
+class Change(Part):
     """One package of the bump. Each end is a version or a URL, and None where the package is absent."""
 
     package: str
@@ -21,7 +21,7 @@ class Change(_Part):
     to: str | None
 
 
-class FirstBadCommit(_Part):
+class FirstBadCommit(Part):
     hash: str
     subject: str = ""
     url: str | None = None
@@ -46,7 +46,7 @@ class Culprit(Change):
     """The file that needs a limit on it, where the project does not require it itself."""
 
 
-class Break(_Part):
+class Break(Part):
     """The tests that one release turns red."""
 
     package: str
@@ -57,7 +57,7 @@ class Break(_Part):
     group: int = 1
 
 
-class Finding(_Part):
+class Finding(Part):
     """One failure, and the evidence against the culprits of its group."""
 
     group: int
@@ -77,7 +77,7 @@ class Finding(_Part):
     failed: int = 0
 
 
-class Safe(_Part):
+class Safe(Part):
     """The largest part of the bump that was seen to pass."""
 
     pins: tuple[str, ...]
@@ -85,12 +85,12 @@ class Safe(_Part):
     held: tuple[Change, ...]
 
 
-class Row(_Part):
+class Row(Part):
     label: str
     text: str
 
 
-class Bump(_Part):
+class Bump(Part):
     status: Status
     reason: str = ""
     """What kept the answer from being whole."""

@@ -1,5 +1,6 @@
 """Runs both states of a bump, and searches on if the new one is to blame."""
 
+from collections.abc import Callable
 from functools import partial
 
 from repro.chains.bump.answer import result_of
@@ -11,9 +12,9 @@ from repro.chains.bump.request import BumpRequest
 from repro.chains.bump.states.indexes import using_indexes_of
 from repro.chains.bump.states.locks import Locks, locks_of
 from repro.chains.bump.suite import Suite
-from repro.chains.bump.writing.edits import Proof, apply, edits_for, patch_of
+from repro.chains.bump.writing.edits import Edit, Proof, apply, edits_for, patch_of
 from repro.engine.trials import OutOfTime, Spot, Trials
-from repro.envs.lock import Lock
+from repro.envs.lock import PYTHON, Lock
 from repro.errors import Untestable
 from repro.journal.result import Result
 from repro.scenario.model import Scenario
@@ -46,14 +47,17 @@ def _gather(request: BumpRequest, dossier: Dossier, trials: Trials) -> None:
         inquire(usable, request, dossier)
 
 
-def suite_of(scenario: Scenario, request: BumpRequest, trials: Trials, dossier: Dossier) -> Suite | None:
-    """With the groups and extras that the tests prove to need."""
+def suite_of(
+    scenario: Scenario, request: BumpRequest, trials: Trials, dossier: Dossier, unmoved: Spot | None = None
+) -> Suite | None:
+    """With the groups and extras that the tests prove to need. `unmoved` names the trials of the old state."""
     wanted, position = frozenset[str](), len(dossier.suites)
     locks: Locks | None = locks_of(scenario, request, trials)
     for _ in range(_MOST_WIDENINGS + 1):
         if locks is None or not isinstance(locks.after, Lock):
             break
         suite = Suite(locks, locks.before if isinstance(locks.before, Lock) else locks.after, locks.after, trials)
+        suite.unmoved = unmoved
         dossier.suites[position:] = [suite]
         wanted |= (more := lacking(suite))
         locks = locks_of(scenario, request, trials, wanted) if locks.can_bring(more) else None
@@ -80,6 +84,10 @@ def _write(request: BumpRequest, dossier: Dossier, trials: Trials) -> None:
     if (safe := dossier.safe) is None or not (request.write or request.patch):
         return
     held = [move for name, move in sorted(dossier.moves.items()) if name not in safe]
+    if any(move.name == PYTHON or suite.after.target.conda for move in held for suite in dossier.suites):
+        why = "repro does not edit conda's files or the Python version"
+        dossier.remarks.append(Doubt("not written" if request.write else "no patch", {"why": why}))
+        return
     culprits = {blame.package for inquiry in dossier.named for blame in inquiry.blames}
     proofs = [
         Proof(
@@ -89,8 +97,13 @@ def _write(request: BumpRequest, dossier: Dossier, trials: Trials) -> None:
         )
         for suite in dossier.suites
     ]
+    deliver(partial(edits_for, held, culprits, proofs), request, dossier, trials)
+
+
+def deliver(drafted: Callable[[], list[Edit]], request: BumpRequest, dossier: Dossier, trials: Trials) -> None:
+    """Applies the edits or keeps them as a patch, as was asked, or else notes why not."""
     try:
-        edits = edits_for(held, culprits, proofs)
+        edits = drafted()
         if trials.circumstances().suspicions:
             return  # The answer will be withdrawn.
         dossier.patch = patch_of(edits, request.root) if request.patch else ""

@@ -14,7 +14,7 @@ def remarks_on(dossier: Dossier, request: BumpRequest) -> Iterator[Doubt]:
     yield from _of_the_search(dossier)
     yield from _of_the_failures(dossier)
     yield from dossier.remarks
-    if request.write and dossier.status == "found" and dossier.safe is None:
+    if request.write and dossier.named and dossier.safe is None:
         yield Doubt("not written", {"why": "no part of the bump was verified"})
     yield from _left_out(dossier, request)
 

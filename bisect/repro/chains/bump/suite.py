@@ -25,6 +25,8 @@ class Suite:
     trials: Trials
     baseline: BumpOracle = field(default_factory=BumpOracle)
     """Hunts whatever the old state does not show."""
+    unmoved: Spot | None = None
+    """What a trial of the old state is called, if it has a name of its own."""
 
     @property
     def scenario(self) -> Scenario:
@@ -40,7 +42,8 @@ class Suite:
         return self.locks.changed - self.changes if isinstance(self.locks.before, Lock) else frozenset()
 
     def build(self, applied: Changes) -> tuple[Spot, Setup]:
-        return moving(self.before, Setup(self.scenario, self.after), applied)
+        spot, setup = moving(self.before, Setup(self.scenario, self.after), applied)
+        return self.unmoved if self.unmoved and not applied else spot, setup
 
     def lock(self, applied: Changes) -> Lock:
         return self.build(applied)[1].lock

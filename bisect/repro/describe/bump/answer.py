@@ -2,18 +2,16 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 
 from packaging.version import Version
 
+from repro.describe.bump import bounds, upgrade
+from repro.describe.bump.words import MOST_LISTED, Listing, Quote, count, listed
 from repro.journal.bump import Break, Bump, Change, Culprit, Finding, Safe
-
-Quote = Callable[[str], str]
-Listing = tuple[str, str, Sequence[str]]
-"""A title, the language of the lines, and the lines."""
+from repro.journal.ranges import Bounds, Upgrade
 
 _COMMIT_URL = re.compile(r"https://github\.com/[\w.-]{1,100}/[\w.-]{1,100}/commit/[0-9a-f]{7,64}", re.A)
-_MOST_LISTED = 8
 _LIMITS = {
     "uv.lock": (
         '"{name}{allowed}",',
@@ -28,6 +26,12 @@ _LIMITS = {
 
 
 def headline(bump: Bump, quote: Quote) -> str:
+    if isinstance(bump, Upgrade):
+        return upgrade.headline(bump, quote)
+    return bounds.headline(bump, quote) if isinstance(bump, Bounds) else _headline(bump, quote)
+
+
+def _headline(bump: Bump, quote: Quote) -> str:
     changes = count(len(bump.moves), "change")
     if bump.nothing_moved and bump.status in ("passed", "preexisting"):
         verb = "passes" if bump.status == "passed" else "fails"
@@ -44,7 +48,7 @@ def headline(bump: Bump, quote: Quote) -> str:
     if len(bump.culprits) == 1 and (only := bump.culprits[0]).first_bad and only.last_good:
         release = quote(f"{only.package} {only.first_bad}")
         return f"{release} is the first release that fails ({quote(only.last_good)} passes)"
-    names = _listed([quote(_named(culprit)) for culprit in bump.culprits])
+    names = listed([quote(_named(culprit)) for culprit in bump.culprits])
     if len(bump.culprits) == 1:
         return f"{names} breaks this bump"
     together = len({culprit.group for culprit in bump.culprits}) == 1
@@ -58,6 +62,12 @@ def _named(culprit: Culprit) -> str:
 
 
 def facts(bump: Bump, finding: Finding, quote: Quote, links: bool = False) -> Iterator[tuple[str, str]]:
+    if isinstance(bump, Upgrade):
+        return upgrade.facts(bump, finding, quote)
+    return bounds.facts(bump, finding, quote) if isinstance(bump, Bounds) else _facts(bump, finding, quote, links)
+
+
+def _facts(bump: Bump, finding: Finding, quote: Quote, links: bool) -> Iterator[tuple[str, str]]:
     culprits = [culprit for culprit in bump.culprits if culprit.group == finding.group]
     for culprit in culprits:
         yield "culprit", quote(_moved(culprit)) + _releases(culprit, quote)
@@ -68,15 +78,15 @@ def facts(bump: Bump, finding: Finding, quote: Quote, links: bool = False) -> It
         if culprit.note:
             yield "", quote(culprit.note)
     if finding.carried:
-        yield "requires", _listed([quote(_moved(change)) for change in finding.carried])
+        yield "requires", listed([quote(_moved(change)) for change in finding.carried])
     if len({each.scenario for each in bump.findings}) > 1:
         yield "scenario", quote(finding.scenario)
     yield "failure", quote(finding.failure) + (", once the culprits above are held back" if finding.hidden else "")
     if finding.tests:
-        yield "tests", _listed([quote(test) for test in finding.tests])
+        yield "tests", listed([quote(test) for test in finding.tests])
     breaks = [found for found in bump.breaks if found.group == finding.group]
     yield from (("breaks", _break(found, quote)) for found in breaks if len(breaks) > len(culprits))
-    for line in finding.changed[:_MOST_LISTED]:
+    for line in finding.changed[:MOST_LISTED]:
         yield "changed", quote(line)
     good, bad = finding.passed, finding.failed
     yield "checked", f"the good side passed {good} of {good} runs, the bad side failed {bad} of {bad}"
@@ -86,7 +96,7 @@ def _break(found: Break, quote: Quote) -> str:
     release = (
         quote(f"{found.package} {found.first_bad}") if found.first_bad else f"another release of {quote(found.package)}"
     )
-    return f"{release}: {_listed([quote(test) for test in found.tests] or ['the run'])}, with {quote(found.failure)}"
+    return f"{release}: {listed([quote(test) for test in found.tests] or ['the run'])}, with {quote(found.failure)}"
 
 
 def _releases(culprit: Culprit, quote: Quote) -> str:
@@ -103,6 +113,21 @@ def lists(bump: Bump) -> Iterator[Listing]:
         yield "No command was given, so this one ran", "text", [bump.command]
     if bump.suspects:
         yield "Not ruled out", "text", [_moved(change) for change in bump.suspects]
+    if isinstance(bump, Upgrade | Bounds):
+        if bump.already_failing:
+            yield "Failing now", "text", bump.already_failing
+        yield from upgrade.lists(bump) if isinstance(bump, Upgrade) else bounds.lists(bump)
+    else:
+        yield from _lists(bump)
+
+
+def footer(bump: Bump, quote: Quote) -> str:
+    if isinstance(bump, Bounds):
+        return f"repro: {count(len(bump.bounds), 'floor')}"
+    return f"repro: {count(len(bump.moves), 'change')}" + (f" on Python {quote(bump.python)}" if bump.python else "")
+
+
+def _lists(bump: Bump) -> Iterator[Listing]:
     if bump.already_failing:
         yield "Failing before the bump too", "text", bump.already_failing
     if bump.safe:
@@ -172,12 +197,3 @@ def _moved(change: Change) -> str:
     if change.old is None or change.to is None:
         return f"{change.package} {change.to or change.old} ({'added' if change.old is None else 'removed'})"
     return f"{change.package} {change.old} -> {change.to}"
-
-
-def _listed(items: Sequence[str]) -> str:
-    shown = [*items[:_MOST_LISTED], *([f"{len(items) - _MOST_LISTED} more"] if items[_MOST_LISTED:] else [])]
-    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

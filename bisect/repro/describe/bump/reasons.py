@@ -9,7 +9,8 @@ Topic = Literal[
     "own environment", "unbuilt", "not started", "no network", "no test ran", "cannot run", "skips a change", "skipped",
     "flaky", "rest untestable", "needs what is held", "not apart", "out of time", "stopped early", "weak",
     "untested files", "untested packages", "unbuilt member", "added tools", "held at old", "not written", "no patch",
-    "later steps",
+    "later steps", "no present state", "no tests", "present red", "no newest", "unexplained", "unsteady", "no safe set",
+    "python left out", "stale lock", "conda stays", "written otherwise",
 ]  # fmt: skip
 
 _SET_UP = "Give what it needs with --group, --extra, --with, --env, --network or --timeout."
@@ -74,6 +75,36 @@ _SENTENCES: dict[Topic, tuple[str, str]] = {
         "The last good release of {packages} did not pass beside the rest, so the advice keeps the old one.",
         "",
     ),
+    "no present state": ("The project cannot be tested as it is: {why}", _SET_UP),
+    "no tests": (
+        "The project has no tests to run: {name} ran none to its end. Nothing was searched.",
+        "Name what to run with --script FILE or -- COMMAND.",
+    ),
+    "present red": (
+        "The project's present state is red, so nothing was searched: {why}",
+        "Mend what fails, or deselect it in the command. If the tests lack something, give it with --group, --extra, "
+        "--with, --env or --network.",
+    ),
+    "no newest": (
+        "The newest releases cannot be tested: {why}",
+        "Name the packages to upgrade, or limit one with --with.",
+    ),
+    "unexplained": ("No release was found to explain {failure}: {why}", ""),
+    "unsteady": (
+        "{failure} comes and goes, so no release is named for it.",
+        "Cure the flakiness, or deselect the test in the command.",
+    ),
+    "no safe set": ("No newer set was seen to pass: {why}", ""),
+    "python left out": (
+        "The project does not pass on Python {python} with current packages, so no floor was judged there: {why}",
+        "",
+    ),
+    "conda stays": ("Conda's packages were not upgraded, only pip's.", ""),
+    "written otherwise": (
+        "The edited files install other releases of some packages, and passed with those too: {packages}.",
+        "",
+    ),
+    "stale lock": ("{file} records the requirements too. Renew it with `{tool} lock`.", ""),
     "not written": ("Nothing was written: {why}.", ""),
     "no patch": ("There is no patch: {why}.", ""),
 }

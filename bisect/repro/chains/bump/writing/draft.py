@@ -1,11 +1,14 @@
-"""A copy of the project in which the held packages are taken back. The user's own files are not touched here."""
+"""A copy of the project in which its dependency files are edited. The user's own files are not touched here."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from repro.chains.bump.states.sources import copied
 from repro.chains.bump.writing import restoring, tools
+from repro.envs import cache
 from repro.envs.lock import Move, Pin, Target
 from repro.envs.lockfiles.document import Disk, Document
 from repro.envs.lockfiles.formats import LOCKS, Side, format_of, usual_name
@@ -31,13 +34,13 @@ class Draft:
     @property
     def side(self) -> Side:
         """The new side as it now stands in the copy."""
-        documents = tuple(self._current(document) for document in self.sides.after.documents)
+        documents = tuple(self.current(document) for document in self.sides.after.documents)
         return replace(self.sides.after, documents=documents, directory=self.folder)
 
     @property
     def edited(self) -> list[tuple[Document, str]]:
         """Each of the user's files that differs in the copy, and its text there."""
-        texts = ((document, self._current(document).text) for document in self.originals.values())
+        texts = ((document, self.current(document).text) for document in self.originals.values())
         return [(document, text) for document, text in texts if text != document.text]
 
     def hold_back(self, held: Sequence[Move], target: Target, may_build: bool) -> None:
@@ -45,42 +48,42 @@ class Draft:
         names = {move.name for move in held}
         edits = [
             (new, restoring.in_project(new.text, old.text, names))
-            for new in self._own_files()
+            for new in self.own_files()
             if (old := self._old(new))
         ]
-        olds, pins = _lists_of(self.sides.before), {move.name: _requirement(move.before) for move in held}
-        edits += [(new, restoring.in_list(new, self._old(new), olds, pins)) for new in _lists_of(self.sides.after)]
-        edits += [(new, restoring.in_list(new, old, (), pins)) for new in self._sources() if (old := self._old(new))]
+        olds, pins = lists_of(self.sides.before), {move.name: _requirement(move.before) for move in held}
+        edits += [(new, restoring.in_list(new, self._old(new), olds, pins)) for new in lists_of(self.sides.after)]
+        edits += [(new, restoring.in_list(new, old, (), pins)) for new in self.sources() if (old := self._old(new))]
         for document, text in edits:
             if text != document.text:
-                self._put(document, text)
+                self.put(document, text)
         if format_of(lock := self.sides.after.documents[0]) in LOCKS:
             self._relock(lock, held, target, may_build)
 
     def limit(self, pin: Pin) -> None:
         """Adds a line for a package that the files leave to the resolver."""
-        lists = sorted(_lists_of(self.sides.after), key=lambda document: format_of(document) != "constraints")
-        for document in (*lists[:1], *self._own_files()):
-            text = self._current(document).text
+        lists = sorted(lists_of(self.sides.after), key=lambda document: format_of(document) != "constraints")
+        for document in (*lists[:1], *self.own_files()):
+            text = self.current(document).text
             added = (
                 f"{text.rstrip()}\n{_requirement(pin)}\n" if lists else restoring.limited(text, pin.name, pin.release)
             )
             if added:
-                self._put(document, added)
+                self.put(document, added)
                 return
 
     def _relock(self, lock: Document, held: Sequence[Move], target: Target, may_build: bool) -> None:
         kind, old, names = format_of(lock), self.sides.before.documents[0], {move.name for move in held}
         is_stale = bool(self.edited)
         if kind == "uv":
-            self._put(lock, lock.text)
+            self.put(lock, lock.text)
             tools.with_uv(self.folder, held, target, may_build)
         elif format_of(old) != kind:
             raise Untestable(f"{lock.name} is of another kind than {old.name}")
         elif kind == "pipenv":
-            self._put(lock, restoring.in_pipfile_lock(lock, old, names, is_stale and self._is_pipfile_as_before()))
+            self.put(lock, restoring.in_pipfile_lock(lock, old, names, is_stale and self._is_pipfile_as_before()))
         else:
-            self._put(lock, restoring.in_lock(lock.text, old.text, names))
+            self.put(lock, restoring.in_lock(lock.text, old.text, names))
             if kind != "pylock" and may_build and (self.folder / "pyproject.toml").exists():
                 (tools.with_poetry if kind == "poetry" else tools.with_pdm)(self.folder, target)
             elif kind != "pylock" and is_stale:
@@ -93,7 +96,7 @@ class Draft:
                 raise Untestable("the Pipfile would be neither the old one nor the new, so run `pipenv lock` on it")
         return any(new.path.name == "Pipfile" for new, _ in self.edited)
 
-    def _own_files(self) -> list[Document]:
+    def own_files(self) -> list[Document]:
         after = self.sides.after
         members = uv.parse(after.documents[0]).members if format_of(after.documents[0]) == "uv" else ()
         paths = [after.directory / name for name in _OWN_FILES]
@@ -101,9 +104,9 @@ class Draft:
         beside = (document for path in paths if (document := Disk().open(path)))
         return list({self._place(each): each for each in (*beside, *filter(usual_name, after.documents))}.values())
 
-    def _sources(self) -> list[Document]:
+    def sources(self) -> list[Document]:
         """The `.in` files from which the lists are compiled."""
-        paths = (each.path.with_suffix(".in") for each in _lists_of(self.sides.after) if each.path.suffix == ".txt")
+        paths = (each.path.with_suffix(".in") for each in lists_of(self.sides.after) if each.path.suffix == ".txt")
         return [document for path in paths if (document := Disk().open(path))]
 
     def _old(self, new: Document) -> Document | None:
@@ -122,11 +125,15 @@ class Draft:
             inside = inside.with_name(name or inside.name)
         return Path(os.path.normpath(self.folder / inside))
 
-    def _current(self, document: Document) -> Document:
+    def current(self, document: Document) -> Document:
         place = self._place(document)
         return (place in self.originals and Disk().open(place)) or replace(document, path=place)
 
-    def _put(self, document: Document, text: str) -> None:
+    def edit(self, document: Document, text: str) -> None:
+        if text != self.current(document).text:
+            self.put(document, text)
+
+    def put(self, document: Document, text: str) -> None:
         place = self._place(document)
         if not place.parent.resolve().is_relative_to(self.root):
             raise Untestable(f"{document.name} is outside the project")
@@ -136,7 +143,13 @@ class Draft:
         place.write_text(text, encoding="utf-8")
 
 
-def _lists_of(side: Side) -> list[Document]:
+@contextmanager
+def drafting(sides: Sides) -> Iterator[Draft]:
+    with cache.disk_errors(), cache.temporary_folder("builds") as root:
+        yield Draft(sides, root.resolve(), copied(sides.after.directory, root))
+
+
+def lists_of(side: Side) -> list[Document]:
     lists = (each for document in side.documents if format_of(document) in _LISTS for each in with_included(document))
     return list({document.path: document for document in lists}.values())
 

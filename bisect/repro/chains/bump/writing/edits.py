@@ -10,10 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from repro.chains.bump.states.locks import Locker
-from repro.chains.bump.states.sources import copied
-from repro.chains.bump.writing.draft import Draft
+from repro.chains.bump.writing.draft import Draft, drafting
 from repro.chains.bump.writing.restoring import saved_like
-from repro.envs import cache, scope
+from repro.envs import scope
 from repro.envs.lock import Lock, Move
 from repro.envs.lockfiles import inventory
 from repro.envs.lockfiles.document import Disk
@@ -41,21 +40,34 @@ def edits_for(held: Sequence[Move], culprits: Collection[str], proofs: Sequence[
     """After these, a fresh install gives the safe set, or else one that has passed too. Raises Untestable."""
     locker, safe = proofs[0].locker, proofs[0].safe
     sides = locker.request.sides
-    with cache.disk_errors(), cache.temporary_folder("builds") as root:
-        draft = Draft(sides, root.resolve(), copied(sides.after.directory, root))
+    with drafting(sides) as draft:
         draft.hold_back(held, locker.target, may_build=locker.request.write or not locker.target.image)
         if format_of(sides.after.documents[0]) not in LOCKS:
-            for stray in safe.moves_to(_lock_of(draft, locker)):
+            for stray in safe.moves_to(lock_of(draft, locker)):
                 if stray.name in culprits and stray.before and stray.after and not stray.before.tree:
                     draft.limit(stray.before)
         _refuse_other_changes(draft, {move.name for move in held}, locker)
         for proof in proofs:
-            lock = _lock_of(draft, proof.locker)
-            if (moves := proof.safe.moves_to(lock)) and not proof.passes(lock):
-                names = ", ".join(str(move.after or f"no {move.name}") for move in moves)
-                raise Untestable(f"the edited files would give {names}, which does not pass")
-        originals = ((each, text, each.path.read_bytes()) for each, text in draft.edited)
-        return [Edit(each.path, data, saved_like(data, each.text, text)) for each, text, data in originals]
+            proven(draft, proof)
+        return edits_in(draft)
+
+
+def proven(draft: Draft, proof: Proof) -> Lock:
+    """What the edited files install. Unless that is the safe set, it has to pass too. Raises Untestable."""
+    lock = lock_of(draft, proof.locker)
+    if (moves := proof.safe.moves_to(lock)) and not proof.passes(lock):
+        names = ", ".join(str(move.after or f"no {move.name}") for move in moves)
+        raise Untestable(f"the edited files would give {names}, which does not pass")
+    return lock
+
+
+def edits_in(draft: Draft) -> list[Edit]:
+    """Raises Untestable if the user has edited one of the files during the run."""
+    for document in draft.originals.values():
+        if (now := Disk().open(document.path)) is None or now.text != document.text:
+            raise Untestable(f"{document.name} changed during the run")
+    originals = ((each, text, each.path.read_bytes()) for each, text in draft.edited)
+    return [Edit(each.path, data, saved_like(data, each.text, text)) for each, text, data in originals]
 
 
 def apply(edits: Sequence[Edit]) -> None:
@@ -91,7 +103,7 @@ def patch_of(edits: Sequence[Edit], root: Path) -> str:
     return "".join(parts)
 
 
-def _lock_of(draft: Draft, locker: Locker) -> Lock:
+def lock_of(draft: Draft, locker: Locker) -> Lock:
     try:
         new = locker.setting(draft.sides.after)
         with scope.one_run():  # A run builds each folder once, and this one is being edited.
@@ -102,14 +114,16 @@ def _lock_of(draft: Draft, locker: Locker) -> Lock:
 
 
 def _refuse_other_changes(draft: Draft, held: set[str], locker: Locker) -> None:
-    """The user may have edited a file during the run, and a tool with other settings may rewrite a whole lock."""
+    """A tool with other settings may rewrite a whole lock."""
     sides = draft.sides
-    for document in draft.originals.values():
-        if (now := Disk().open(document.path)) is None or now.text != document.text:
-            raise Untestable(f"{document.name} changed during the run")
     allowed = held | inventory.changed_packages(sides.before, sides.after)
     if others := inventory.changed_packages(sides.after, draft.side) - allowed:
         raise Untestable(f"the edit would also change {', '.join(sorted(others))}")
-    written, new = (read_side(side, locker.target, locker.request.selection) for side in (draft.side, sides.after))
+    refuse_other_index(draft, locker)
+
+
+def refuse_other_index(draft: Draft, locker: Locker) -> None:
+    sides = (draft.side, draft.sides.after)
+    written, new = (read_side(side, locker.target, locker.request.selection) for side in sides)
     if added := set(written.indexes) - set(new.indexes):
         raise Untestable(f"the lock would name another index, {min(added)}")

@@ -32,7 +32,7 @@ _LIMIT_PLACES = (
 
 
 @dataclass(frozen=True)
-class _Line:
+class Line:
     """A requirement's lines in a list: from `start` to `end`, and then pip-compile's comments up to `commented`."""
 
     name: str
@@ -43,8 +43,8 @@ class _Line:
 
 def in_list(new: Document, twin: Document | None, others: Sequence[Document], held: Mapping[str, str | None]) -> str:
     """A requirements file. `twin` is its old self, and `held` has each package's old requirement, if it had one."""
-    lines, kept, at = _split(new.text), list[str](), 0
-    present = [line for line in _requirements(new) if line.name in held]
+    lines, kept, at = split_lines(new.text), list[str](), 0
+    present = [line for line in requirement_lines(new) if line.name in held]
     for line in present:
         is_first = line == next(each for each in present if each.name == line.name)
         was = next(filter(None, (_text_of(old, line.name) for old in (twin, *others) if old)), None)
@@ -67,7 +67,7 @@ def _old_pin_in(new: str, old: str) -> str:
 def in_project(new: str, old: str, names: Collection[str]) -> str:
     """pyproject.toml, setup.py, setup.cfg or a Pipfile. A package's mentions in one list are paired in their order."""
     for name in names:
-        was, now = _mentions(old, name), _mentions(new, name)
+        was, now = mentions_of(old, name), mentions_of(new, name)
         lists = (place for place in now if len(now[place]) == len(was[place]))
         pairs = [pair for place in lists for pair in zip(was[place], now[place], strict=True)]
         for before, after in sorted(pairs, key=lambda pair: -pair[1].start()):
@@ -75,7 +75,7 @@ def in_project(new: str, old: str, names: Collection[str]) -> str:
     return new
 
 
-def _mentions(text: str, name: str) -> dict[str, list[re.Match[str]]]:
+def mentions_of(text: str, name: str) -> dict[str, list[re.Match[str]]]:
     """Where the package is required, by the table and the key of each list. A script or a keyword is no requirement."""
     spelled = "[-_.]+".join(map(re.escape, name.split("-")))
     quoted = rf"""(?P<quote>["']){spelled}\s*(?:\[[^\]]*\])?\s*(?:[<>=!~@(;](?:(?!(?P=quote)).)*)?(?P=quote)"""
@@ -142,12 +142,12 @@ def _plain(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
 
 
-def _split(text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
     return [f"{line}\n" for line in text.removesuffix("\n").split("\n")]
 
 
-def _requirements(document: Document) -> Iterator[_Line]:
-    lines = _split(document.text)
+def requirement_lines(document: Document) -> Iterator[Line]:
+    lines = split_lines(document.text)
     for place, text in requirements.lines(document):
         if named := next(filter(None, (pattern.search(text) for pattern in _NAMES)), None):
             start = end = (place.number or 1) - 1
@@ -156,13 +156,13 @@ def _requirements(document: Document) -> Iterator[_Line]:
             commented = end + 1
             while commented < len(lines) and re.match(r"[ \t]+#", lines[commented]):
                 commented += 1
-            yield _Line(canonicalize_name(named[1]), start, end + 1, commented)
+            yield Line(canonicalize_name(named[1]), start, end + 1, commented)
 
 
 def _text_of(document: Document, name: str) -> str:
-    lines = _split(document.text)
+    lines = split_lines(document.text)
     return "".join(
-        text for line in _requirements(document) if line.name == name for text in lines[line.start : line.end]
+        text for line in requirement_lines(document) if line.name == name for text in lines[line.start : line.end]
     )
 
 

@@ -1,0 +1,1 @@
+"""`repro bounds`: whether the lowest releases that a project allows pass its tests."""

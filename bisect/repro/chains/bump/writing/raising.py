@@ -1,0 +1,109 @@
+"""Drafts the edits that take a project's files up to a set that has passed, and proves what they then install."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+
+import tomlkit
+
+from repro.chains.bump.writing import pinning, restoring, specifiers, tools
+from repro.chains.bump.writing.draft import Draft, drafting, lists_of
+from repro.chains.bump.writing.edits import Edit, Proof, edits_in, lock_of, proven, refuse_other_index
+from repro.envs.lock import Lock, Move, Target
+from repro.envs.lockfiles.document import Document
+from repro.envs.lockfiles.formats import LOCKS, format_of
+from repro.errors import Untestable
+
+
+def edits_up_to(proof: Proof, present: Lock, ceilings: Mapping[str, str]) -> tuple[list[Edit], Lock]:
+    """The edits, and what a fresh install gives after them: the safe set, or else one that has passed too.
+
+    `ceilings` has the first bad release of each package that is held. Raises Untestable.
+    """
+    locker, safe = proof.locker, proof.safe
+    side, moves, target = locker.request.sides.after, present.moves_to(safe), locker.target
+    if not moves:
+        return [], safe
+    with drafting(locker.request.sides) as draft:
+        for pin in (move.after for move in moves if move.after):
+            admit = partial(specifiers.admitting, version=pin.release, ceiling=ceilings.get(pin.name))
+            respecify(draft, pin.name, target, admit)
+            for document in lists_of(side):
+                rehash = partial(pinning.with_hashes_of, pin)
+                draft.edit(document, pinning.each_line(draft.current(document), pin.name, target, rehash))
+        for document in filter(pinning.is_compiled, lists_of(side)):
+            draft.edit(document, pinning.in_compiled_list(draft.current(document), moves, safe))
+        if format_of(side.documents[0]) in LOCKS:
+            _relock(draft, side.documents[0], moves, safe, ceilings, locker.request.write or not target.image)
+        else:
+            _hold(draft, proof, ceilings)
+        refuse_other_index(draft, locker)
+        if not present.moves_to(lock_of(draft, locker)):
+            raise Untestable(f"{side.documents[0].name} does not take the new releases")
+        lock = proven(draft, proof)
+        return edits_in(draft), lock
+
+
+def respecify(draft: Draft, name: str, target: Target, change: Callable[..., str]) -> None:
+    """Wherever the project requires the package. `change` gets the versions as they are written, and the `document`."""
+    for document in draft.own_files():
+        text = draft.current(document).text
+        draft.edit(document, specifiers.in_project(text, name, partial(change, document=document)))
+    for document in (*lists_of(draft.sides.after), *draft.sources()):
+        edit = partial(specifiers.in_requirement, name=name, change=partial(change, document=document))
+        draft.edit(document, pinning.each_line(draft.current(document), name, target, edit))
+
+
+def _hold(draft: Draft, proof: Proof, ceilings: Mapping[str, str]) -> None:
+    """Files that leave a culprit to the resolver would get its newest release."""
+
+    def strays() -> list[Move]:
+        return [move for move in proof.safe.moves_to(lock_of(draft, proof.locker)) if move.name in ceilings]
+
+    for move in strays() if ceilings else ():
+        respecify(draft, move.name, proof.safe.target, partial(specifiers.below, ceiling=ceilings[move.name]))
+    for move in strays() if ceilings else ():
+        if move.before and move.after:
+            draft.limit(move.before)
+
+
+def _relock(
+    draft: Draft, lock: Document, moves: Sequence[Move], safe: Lock, held: Collection[str], may_build: bool
+) -> None:
+    kind, pins = format_of(lock), {move.name: move.after.release for move in moves if move.after}
+    if kind == "pipenv":
+        if any(document.path.name == "Pipfile" for document, _ in draft.edited):
+            raise Untestable("the Pipfile would change, and only `pipenv lock` can renew the lock's hash of it")
+        draft.put(lock, pinning.in_pipfile_lock(lock, moves, safe))
+    elif kind == "pylock":
+        draft.put(lock, pinning.in_pylock(lock, moves))
+    elif kind == "uv":
+        draft.put(lock, lock.text)
+        tools.with_uv(draft.folder, [Move(move.name, move.after, None) for move in moves], safe.target, may_build)
+    elif kind not in ("poetry", "pdm") or not (project := lock.beside("pyproject.toml")):
+        raise Untestable(f"repro cannot move the packages in {lock.name}")
+    elif not may_build:
+        raise Untestable(f"`{kind} lock` would have to run outside the container")
+    else:
+        # Neither tool takes versions on its command line, so they stand in pyproject.toml for one run of it.
+        text = draft.current(project).text
+        if kind == "poetry":
+            draft.put(lock, lock.text)
+            draft.put(project, _with_limits(text, ("poetry", "group", "repro-upgrade", "dependencies"), pins))
+            tools.with_poetry(draft.folder, safe.target, updating=list(pins))
+        else:
+            # PDM keeps whatever its lock has, and its overrides outrank every requirement.
+            draft.put(lock, restoring.in_lock(lock.text, "", pins))
+            limits = {name: pin.release for name in held if (pin := safe.get(name))}
+            draft.put(project, _with_limits(text, ("pdm", "resolution", "overrides"), limits))
+            tools.with_pdm(draft.folder, safe.target)
+        draft.put(project, text)
+        (tools.with_poetry if kind == "poetry" else tools.with_pdm)(draft.folder, safe.target)
+
+
+def _with_limits(text: str, keys: Sequence[str], versions: Mapping[str, str]) -> str:
+    """A limit, unlike a pin, leaves the tool the older releases that the project's other Pythons need."""
+    table = project = tomlkit.parse(text).unwrap()
+    for key in ("tool", *keys):
+        table = table.setdefault(key, {})
+    table.update({name: f"<={version}" for name, version in versions.items()})
+    return tomlkit.dumps(project)

@@ -1,0 +1,1 @@
+"""`repro upgrade`: every break between a project's present state and the newest releases."""
