@@ -14,6 +14,7 @@ __version__ = "0.1.0"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from repro.api.bisect import bisect
+    from repro.api.bounds import bounds
     from repro.api.bump import bump
     from repro.api.diff import diff
     from repro.api.matrix import matrix
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from repro.api.result import Result
     from repro.api.run import run
     from repro.api.triage import triage
+    from repro.api.upgrade import upgrade
     from repro.errors import BadInput, MachineTrouble
     from repro.scenario.model import Scenario
 
@@ -30,12 +32,14 @@ __all__ = [
     "Result",
     "Scenario",
     "bisect",
+    "bounds",
     "bump",
     "diff",
     "matrix",
     "replay",
     "run",
     "triage",
+    "upgrade",
 ]
 _HOMES = {"BadInput": "errors", "MachineTrouble": "errors", "Scenario": "scenario.model"}
 

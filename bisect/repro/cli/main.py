@@ -10,6 +10,8 @@ COMMANDS = {
     "bisect": "Find the first release, commit, date or setting that fails.",
     "matrix": "Run scenarios across versions and settings, and print a grid.",
     "bump": "Find which of a dependency bump's changes broke the project.",
+    "upgrade": "List every break up to the newest releases, and what passes.",
+    "bounds": "Check that the lowest releases which a project allows pass.",
     "diff": "Find why it works in one environment and fails in another.",
     "init": "Write a scenario, from a bug report if you have one.",
     "report": "Render a run as Markdown or as an HTML page.",
@@ -56,7 +58,7 @@ def run(arguments: list[str]) -> int:
         print(f"repro {__version__}")
         return 0
     if name in ("", "-h", "--help", "help"):
-        print(_HELP.format(commands="\n".join(f"  {word:<8}{text}" for word, text in COMMANDS.items())))
+        print(_HELP.format(commands="\n".join(f"  {word:<9}{text}" for word, text in COMMANDS.items())))
         return 0 if name else 2
     try:
         from repro.cli.dispatch import dispatch

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from repro.describe.bump import answer as of_a_bump
-from repro.describe.bump.answer import count
+from repro.describe.bump.words import count
 from repro.journal.bump import Bump, Culprit
 from repro.journal.result import Evidence
 

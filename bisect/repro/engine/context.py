@@ -26,6 +26,8 @@ class Context:
     """How often the good side and the bad side fail, once a flaky search has measured that."""
     baseline: tuple[Trial, float] | None = None
     """A trial of the good side and its usual number, for a metric too noisy to be read alone."""
+    passes: int | None = None
+    """How often the good side must pass, for a chain that has other evidence against chance. --confirm outranks it."""
     tried: frozenset[Spot] = frozenset()
     """The points of the search before, whose trials cost nothing."""
     shortage: Callable[[Trial], str | None] | None = None

@@ -73,8 +73,7 @@ def _blocks(bump: Bump, most_lines: int | None) -> Iterator[str]:
         yield markup.folded(title, fence) if language != "text" else f"{title}:\n\n{fence}"
     if bump.next_step:
         yield _fenced(bump.next_step.splitlines(), most_lines)
-    python = f" on Python {_code(bump.python)}" if bump.python else ""
-    yield f"<sub>repro: {words.count(len(bump.moves), 'change')}{python}</sub>"
+    yield f"<sub>{words.footer(bump, _code)}</sub>"
 
 
 def _is_cut(lines: Sequence[str], most_lines: int | None) -> bool:

@@ -15,6 +15,7 @@ from ruamel.yaml import YAML
 
 from repro.envs.lock import Lock
 from repro.journal.bump import Bump
+from repro.journal.ranges import KINDS, answer_in
 from repro.journal.reading import StoredJournal
 from repro.journal.records import TrialRecord
 from repro.journal.result import Cell, Evidence, Result, StageSummary
@@ -49,8 +50,8 @@ class StoredRun:
     @cached_property
     def bump(self) -> Bump | None:
         with suppress(ValidationError):
-            is_bump = self.result.command == "bump" and self.result.status != "unfinished"
-            return Bump.model_validate({**self.result.details, "status": self.result.status}) if is_bump else None
+            is_bump = self.result.command in KINDS and self.result.status != "unfinished"
+            return answer_in({**self.result.details, "status": self.result.status}) if is_bump else None
         return None
 
     @property

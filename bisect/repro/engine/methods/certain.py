@@ -73,6 +73,7 @@ class Certain(Method):
     def confirm(self, stage: Stage, passing: Sequence[Series], failing: Series, passes: int | None = None) -> None:
         """Each runs again in a fresh process. The good sides pass five times in all, and the bad one fails twice."""
         passes = stage.trials.options.confirm if passes is None else passes
+        passes = stage.context.passes if passes is None else passes
         if passes is None:
             seconds = stage.typical((*passing, failing)[0]).outcome.seconds
             passes = next((fewer for slow, fewer in _FEWER if seconds > slow), _PASSES)
