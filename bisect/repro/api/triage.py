@@ -18,6 +18,7 @@ from repro.api.scenarios import scenario_from
 from repro.axes.points import parse_date
 from repro.chains.triage import chain
 from repro.chains.triage.drafts import NAME, Draft
+from repro.chains.triage.extras import Allowance
 from repro.chains.triage.rehearsal import Rehearsal
 from repro.describe import triage as describe
 from repro.describe.bisect import result_of
@@ -71,7 +72,7 @@ def triage(
     own = {"output": output, "package": package, "date": date, "commits": commits, "thorough": thorough}
     words, source = command_line("triage", [report], own, options), str(report)
     with one_call(options):
-        folder = _new_folder(output, source)
+        folder, allowance = _new_folder(output, source), Allowance(thorough)
         if date and not parse_date(str(date)):
             raise BadInput(f"--date {date} is not a date.", "Write it as YYYY-MM-DD.")
         text, filed = dated_report(source)
@@ -94,7 +95,7 @@ def triage(
 
         def work(trials: Trials) -> tuple[record.Result, dict[str, str], Path]:
             rehearsal = Rehearsal(paste, trials, with_options)
-            result, files = _answer(chain.triage(rehearsal, subject, commits), rehearsal, folder)
+            result, files = _answer(chain.triage(rehearsal, subject, commits, allowance), rehearsal, folder)
             return trials.finish(result), files, trials.journal.path
 
         result, files, journal = Run("bisect", words, [opening], running).do(work)

@@ -1,5 +1,6 @@
 """`repro triage`: find a lead, search it, move on if it has no good end, and try the newest release."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from dataclasses import dataclass, replace
 from repro.chains import bisect
 from repro.chains.triage import versions
 from repro.chains.triage.drafts import Draft
+from repro.chains.triage.extras import Allowance, dispensable, explained
 from repro.chains.triage.leads import Leads
 from repro.chains.triage.rehearsal import OutOfTrials, Place, Rehearsal
 from repro.chains.triage.survey import Lead
@@ -40,7 +42,7 @@ class Unreproduced:
     trial: Trial | None = None
 
 
-def triage(rehearsal: Rehearsal, subject: str | None, commits: bool = False) -> Searched | Unreproduced:
+def triage(rehearsal: Rehearsal, subject: str | None, commits: bool, allowance: Allowance) -> Searched | Unreproduced:
     leads, tried = Leads(rehearsal, subject), list[Searched]()
     with suppress(OutOfTrials):
         for lead in leads:
@@ -51,7 +53,9 @@ def triage(rehearsal: Rehearsal, subject: str | None, commits: bool = False) -> 
     if not tried:
         return _unreproduced(leads)
     answer = replace(tried[0], others=tuple(each.chain for each in tried[1:]))
-    return replace(answer, newest=_newest(answer, rehearsal))
+    with dispensable("The trial of the newest release"):
+        answer = replace(answer, newest=_newest(answer, rehearsal))
+    return replace(answer, chain=explained(answer.chain, allowance))
 
 
 def _search(lead: Lead, rehearsal: Rehearsal, commits: bool) -> Searched:
@@ -60,12 +64,13 @@ def _search(lead: Lead, rehearsal: Rehearsal, commits: bool) -> Searched:
     others = {name: text for name, text in lead.draft.packages.items() if name != lead.subject}
     draft = replace(lead.draft, packages=others).having(**lead.keys, bisect=ends)
     request = Request(rehearsal.scenario(draft), lead.subject, True, good=good, bad=bad, commits=commits)
+    request = replace(request, oldest=versions.oldest_to_walk_to(lead.subject, lead.bad, request.scenario.python or ""))
     rehearsal.trials.journal.restate(request.scenario)
     return Searched(draft, request, bisect.bisect(request, rehearsal.trials))
 
 
 def _newest(answer: Searched, rehearsal: Rehearsal) -> Newest | None:
-    """Judged as the search judged. Trouble here must not cost the answer."""
+    """Judged as the search judged."""
     main = next((each for each in reversed(answer.chain.findings) if _is_on_releases(each)), None)
     if not isinstance(main, OnAxis) or not main.failure:
         return None
@@ -109,10 +114,12 @@ def _unreproduced(leads: Leads) -> Unreproduced:
     paste = leads.rehearsal.paste
     seen = [(survey.lack(), survey) for survey in leads.surveys if survey.start in survey.seen]
     if not seen:
-        return Unreproduced(tuple(dict.fromkeys([*(leads.lacks or [Lack("code")]), *_named_files(paste)])))
+        no_code = [Lack("code"), *_named_files(paste)] if not paste.programs else []
+        return Unreproduced(tuple(dict.fromkeys([*leads.lacks, *no_code])))
     # The first draft is the report as a whole. Later ones are parts of it, and lack more.
     (first, survey), last = seen[0], {each.draft.program.repairs[:1]: lack for lack, each in seen}
     lacks = [next(iter(last.values())) if first.kind in _RAN else first]
+    lacks += leads.lacks
     lacks += _stand_ins(survey.draft, paste, leads.rehearsal.trials.runner.gpus())
     lacks += [Lack("code"), *_named_files(paste)] if not paste.programs else []
     lacks += [] if survey.suspect.mentioned else [Lack("version", survey.suspect.name)]
@@ -124,14 +131,13 @@ def _named_files(paste: Paste) -> Iterator[Lack]:
     if launch and launch.script:
         yield Lack("named script", launch.script.rpartition("/")[2])
         data = (word for word in launch.text.split() if word.endswith((".csv", ".json", ".jsonl", ".txt", ".parquet")))
-        yield from (Lack("file", word.rpartition("=")[2]) for word in data)
+        yield from (Lack("file", re.split("[=/]", word)[-1]) for word in data)
 
 
 def _stand_ins(draft: Draft, paste: Paste, gpus: Gpus) -> Iterator[Lack]:
     """What the trials had something else for."""
     if draft.keys.get("model") or draft.keys.get("tiny"):
         weights, settings = paste.reading.model.weights, paste.reading.settings
-        is_on_gpus = draft.keys.get("emulate_devices") or draft.keys.get("backend") == "nccl"
-        if not gpus and (is_on_gpus or (settings.device and settings.device.value == "cuda")):
+        if not gpus and (draft.keys.get("emulate_devices") or (settings.device and settings.device.value == "cuda")):
             yield Lack("gpus", str(settings.world_size.value if settings.world_size else 1))
         yield from [Lack("weights", weights.value)] if weights else []

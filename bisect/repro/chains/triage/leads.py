@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from packaging.version import Version
 
@@ -11,6 +12,7 @@ from repro.chains.triage.drafts import Draft, comparing, first_drafts
 from repro.chains.triage.rehearsal import Rehearsal, passes
 from repro.chains.triage.repairs import past_the_failure, showing_its_values, with_listed_versions, with_plain_imports
 from repro.chains.triage.survey import Lead, Survey
+from repro.errors import BadInput
 from repro.intake.pastes import code
 from repro.intake.pastes.suspects import Suspect
 from repro.journal.triage import Lack, Repair
@@ -34,10 +36,10 @@ class Leads:
         paste = self.rehearsal.paste
         for first in first_drafts(paste):
             draft, suspects = self._suspects(with_plain_imports(first, paste))
-            if suspects and (lead := self._of_draft(draft, suspects)):
+            if suspects and (lead := self._if_it_can_run(draft, suspects)):
                 yield from self._each_suspect(lead, suspects)
                 return
-        running = [each for each in self.surveys if passes(each.at(each.start)) and not each.draft.keys.get("model")]
+        running = [each for each in self.surveys if each.passes and not each.draft.keys.get("model")]
         # The last variant of a draft has the most to compare.
         latest = {
             tuple(each.draft.program.files.values()): each for each in running if each.suspect is running[0].suspect
@@ -63,18 +65,30 @@ class Leads:
             self.lacks += [Lack("module", unknown[0].partition(".")[0])] if unknown else [Lack("subject")]
         return draft, suspects
 
+    def _if_it_can_run(self, draft: Draft, suspects: list[Suspect]) -> Lead | None:
+        """What a scenario may not hold is the report's lack here, and no mistake of the user's."""
+        try:
+            scenario = self.rehearsal.scenario(draft)
+            if scenario.emulate_devices or scenario.gpu_count <= len(self.rehearsal.trials.runner.gpus()):
+                return self._of_draft(draft, suspects)
+            self.lacks.append(Lack("gpus", str(scenario.gpu_count)))
+        except BadInput as refusal:
+            self.lacks.append(Lack("untestable", "The report's job", refusal.cause))
+        return None
+
     def _of_draft(self, draft: Draft, suspects: list[Suspect]) -> Lead | None:
-        """The draft, then its variants, at the versions of each suspect that has some."""
-        waiting, first = [draft], suspects[0]
-        for nth, variant in enumerate(waiting):
+        """The draft and its variants at the first suspect's versions, and then the last of them at the others'."""
+        waiting, first, running = [draft], suspects[0], list[Survey]()
+        for variant in waiting:
             survey = self._survey(variant, first)
             if lead := survey.among_the_mentioned():
                 return self._past_a_lasting_failure(lead, survey) or lead
-            for other in suspects[1:] if nth == 0 and self._runs(survey) else ():
-                held = _holding(survey.draft, first.name, survey.start.version)
-                if _has_rivals(other) and (lead := self._survey(held, other).among_the_mentioned()):
-                    return lead
+            running += [survey] * self._runs(survey)
             waiting += self._variants(survey)[: _MOST_VARIANTS - len(waiting)]
+        for survey, other in product(running[-1:], filter(_has_rivals, suspects[1:])):
+            held = _holding(survey.draft, first.name, survey.start.version)
+            if lead := self._survey(held, other).among_the_mentioned():
+                return lead
         return None
 
     def _survey(self, draft: Draft, suspect: Suspect) -> Survey:

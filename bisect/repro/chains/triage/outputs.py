@@ -21,19 +21,26 @@ class Differing(NamedTuple):
     is_shown: bool
 
 
-def differing(good: Trial, bad: Trial, rehearsal: Rehearsal, only_shown: bool) -> Differing | None:
-    """It has stood up to the repeats by which the search tells noise, and the search reuses those."""
+def differing(good: Trial, bad: Trial, rehearsal: Rehearsal, sides: int) -> Differing | None:
+    """The report must show at least so many `sides` of it. The search reuses the repeats that tell it from noise."""
     pair, symptoms = _pair(good, bad, rehearsal), rehearsal.paste.symptoms
     ways: list[tuple[Wanted, bool]] = [(lambda each: min(_shares(each, symptoms)) >= _SHOWN, True)]
-    # A report that quotes an error is about that, unless it has both outputs.
-    if not symptoms.quotes_an_error:
+    # A report that quotes an error is more likely about that, so it has to show more.
+    sides += symptoms.quotes_an_error
+    if sides < 2:
         ways += [(lambda each: each.weight == "value" and max(_shares(each, symptoms)) >= _SHOWN, True)]
-        ways += [] if only_shown else [(lambda _: True, False)]
+        ways += [] if sides else [(lambda _: True, False)]
     for wanted, is_shown in ways:
         if found := pair.chosen(wanted):
             texts = zip(("expected", "actual"), found.difference.texts(), strict=True)
             return Differing({key: text[:_LONGEST_HINT] for key, text in texts if text.strip()}, is_shown)
     return None
+
+
+def is_quoted(trial: Trial, rehearsal: Rehearsal) -> bool:
+    """Whether the report has any of what the trial showed."""
+    items = trial.reading.shown.items.values() if trial.reading.shown else ()
+    return any(rehearsal.paste.symptoms.share_of(item.text) >= _SHOWN for item in items)
 
 
 def may_differ(good: Trial, bad: Trial, rehearsal: Rehearsal) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from textwrap import indent
 
 from repro import payload
 from repro.chains.triage.drafts import Draft, requirements_for
@@ -15,6 +16,7 @@ from repro.intake.pastes.aliases import conventional_imports
 from repro.intake.pastes.paste import Paste
 from repro.intake.pastes.program import Program
 from repro.journal.triage import Lack, Repair
+from repro.scenario.names import TIED
 from repro.scenario.tiny import lacks_tiny
 from repro.verdict.failure import Failure
 
@@ -90,6 +92,17 @@ def cut_after_the_failure(draft: Draft, trial: Trial) -> Draft:
     return draft.edited(file, code.without(draft.program.files[file], *later), Repair("cut")) if later else draft
 
 
+def showing_its_exception(draft: Draft, trial: Trial) -> Draft | None:
+    """For a statement that raises one thing at one release and another at the next."""
+    file, statement = _failing_statement(draft, trial)
+    if statement is None:
+        return None
+    text = code.without(draft.program.files[file], statement, *code.after(draft.program.files[file], statement))
+    caught = f"try:\n{indent(ast.unparse(statement), '    ')}\nexcept Exception as error:\n"
+    shown = '    print("{}: {}".format(type(error).__name__, error))\n'
+    return draft.edited(file, text + caught + shown, Repair("caught", ast.unparse(statement).partition("\n")[0]))
+
+
 def showing_its_values(draft: Draft) -> Draft:
     """For a script whose result is only assigned."""
     file = draft.program.script
@@ -102,7 +115,8 @@ def showing_its_values(draft: Draft) -> Draft:
 
 def with_listed_versions(draft: Draft, trial: Trial, paste: Paste) -> Draft | None:
     """With the reporter's own version of everything that the trial had in another. None if nothing differs."""
-    pins = [pin for pin in trial.job.lock.pins if pin.name != trial.spot.subject] if trial.job else []
+    moving = (trial.spot.subject, *TIED.get(trial.spot.subject, ()))
+    pins = [pin for pin in trial.job.lock.pins if pin.name not in moving] if trial.job else []
     asked = {pin.name: paste.packages.pin(pin.name) for pin in pins if pin.name in paste.packages.listed}
     held = {f"{pin.name}=={pin.version.partition('+')[0]}" for pin in pins} | {*asked, *draft.packages.values()}
     differing = {name: text for name, text in asked.items() if text not in held}

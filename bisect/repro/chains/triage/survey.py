@@ -1,13 +1,14 @@
 """Lets trials say which of the versions in a report is good, and which shows what the report does."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from repro.chains.triage import versions
 from repro.chains.triage.drafts import Draft
-from repro.chains.triage.outputs import differing, may_differ
+from repro.chains.triage.outputs import differing, is_quoted, may_differ
 from repro.chains.triage.rehearsal import Place, Rehearsal, failure_of, passes, summary_of
-from repro.chains.triage.repairs import cut_after_the_failure, lack_of, mended
+from repro.chains.triage.repairs import cut_after_the_failure, lack_of, mended, showing_its_exception
 from repro.engine.trials import Trial
 from repro.envs import index
 from repro.envs.releases import Release
@@ -48,6 +49,10 @@ class Survey:
     uncut: Draft | None = None
     """The draft as it was before the lines after its failure were cut."""
 
+    @property
+    def passes(self) -> bool:
+        return self.start in self.seen and passes(self.seen[self.start])
+
     def among_the_mentioned(self) -> Lead | None:
         """Here any difference counts, since the report names these versions, but one that it shows comes first."""
         if failure := self.rehearsal.shown(self.at(self.start)):
@@ -59,20 +64,23 @@ class Survey:
         for other in (*versions.others_mentioned(self.suspect, self.start), *before):
             if unshown and other in before:
                 break
-            lead, is_shown = self._against(other, only_shown=unshown is not None)
+            lead, is_shown = self._against(other, sides=1 if unshown else 0)
             if lead and is_shown:
                 return lead
             unshown = unshown or lead
+        if unshown and unshown.good in before and is_quoted(unshown.trial, self.rehearsal):
+            # The report does not name this older release, and the output that it quotes may have changed earlier.
+            unshown = self.further_away(sides=2) or unshown
         return None if any(repair.kind == "dropped" for repair in self.draft.repairs) else unshown
 
-    def further_away(self) -> Lead | None:
+    def further_away(self, sides: int = 1) -> Lead | None:
         """Some output differs between any two distant releases, so here only what the report shows counts."""
         paste, python = self.rehearsal.paste, self.rehearsal.scenario(self.draft).python or ""
         older, newer = versions.further_away(self.suspect, self.start, paste, python)
-        for walk in ([] if paste.symptoms.quotes_an_error else older, newer):
+        for walk in ([] if paste.symptoms.quotes_an_error else older, newer if sides == 1 else []):
             failures = 0
             for other in walk:
-                lead, is_shown = self._against(other, only_shown=True)
+                lead, is_shown = self._against(other, sides)
                 if lead and is_shown:
                     return lead
                 if (failures := failures + (not passes(self.seen[other]))) >= _MOST_FAILURES_IN_A_WALK:
@@ -111,20 +119,22 @@ class Survey:
     def _lack(self, release: Release) -> Lack | None:
         return lack_of(self.at(release), self.rehearsal.paste)
 
-    def _against(self, other: Release, only_shown: bool = False) -> tuple[Lead | None, bool]:
+    def _against(self, other: Release, sides: int) -> tuple[Lead | None, bool]:
         """What tells this release from the first one, and whether the report shows that."""
         is_older = other.version < self.start.version
         if failure := self.rehearsal.shown(self.at(other, self.start if is_older else None)):
             return self._from_failure(other, failure), True
         old, new = (other, self.start) if is_older else (self.start, other)
         good, bad, symptoms = self.at(old), self.at(new), self.rehearsal.paste.symptoms
-        if not passes(good) or self._lack(new):
+        # A tool such as a linter ends in the same status on both sides, and only says something else.
+        exit_alike = all((failure := failure_of(each)) and failure.kind == "exit" for each in (good, bad))
+        if not (passes(good) or exit_alike) or self._lack(new):
             return None, False
-        if failure := failure_of(bad):
+        if (failure := failure_of(bad)) and not exit_alike:
             is_wanted = not symptoms.quotes_an_error or symptoms.names(failure)
             return self._lead(new, old, {}) if is_wanted else None, False
         compare = self.draft.keys.get("compare")
-        if not compare or not (found := differing(good, bad, self.rehearsal, only_shown)):
+        if not compare or not (found := differing(good, bad, self.rehearsal, max(sides, exit_alike))):
             return None, False
         keys = (compare if isinstance(compare, dict) else {}) | found.hints
         return self._lead(new, old, {"compare": keys or True}), found.is_shown
@@ -137,11 +147,21 @@ class Survey:
             if passes(self.at(release, bad)):
                 return self._lead(bad, release, _expecting(failure))
         self._cut(bad)
+        if other := self._from_another_exception(bad, older):
+            return other
         newer = (each for each in self.suspect.mentioned if each.version > bad.version)
         fixed = next((each for each in newer if passes(self.at(each))), None)
         # A reporter who has the newer release misses the exception, or asks what cured it.
         is_about_the_fix = fixed is not None and self.suspect.own != bad
         return replace(self._lead(bad, fixed if is_about_the_fix else None, _expecting(failure)), fixed=fixed)
+
+    def _from_another_exception(self, bad: Release, older: Sequence[Release]) -> Lead | None:
+        """Where the report shows what an older release raised too, the change is in what is raised."""
+        own, shown = self.rehearsal.shown(self.at(bad)), (self.rehearsal.shown(self.at(each, bad)) for each in older)
+        differs = own and any(each and each.is_at_the_place_of(own) and not each.same_as(own) for each in shown)
+        if not differs or not (draft := showing_its_exception(self.draft, self.at(bad))):
+            return None
+        return Survey(draft.having(compare=True), self.suspect, bad, self.rehearsal).among_the_mentioned()
 
     def _cut(self, bad: Release) -> None:
         draft = cut_after_the_failure(self.draft, self.at(bad))

@@ -58,6 +58,12 @@ def further_away(suspect: Suspect, start: Release, paste: Paste, python: str) ->
     return _doubling(older[::-1]), _distinct([*by_then[-1:], *_doubling(newer), *newer[-1:]])
 
 
+def oldest_to_walk_to(name: str, bad: Release, python: str) -> str | None:
+    """Releases from before the wheels for this Python take minutes each to build, and mostly fail to."""
+    older = [each for each in regular(name) if each.version < bad.version and each.wheels(_target(python))]
+    return str(older[0].version) if older else None
+
+
 def python_to_try(draft: Draft, suspect: Suspect, start: Release, paste: Paste) -> str:
     """The reporter's, or else one of the time, unless another has wheels for more of what will be tried."""
     pins = filter(None, (pinned_release(text) for name, text in draft.packages.items() if name != suspect.name))

@@ -20,6 +20,7 @@ from repro.scenario.scripts.forms import as_code
 Form = Literal["code", "transcript", "inline", "traceback"]
 _PROMPT = re.compile(r"\s*(?:>>>|In ?\[\d*\]:) ")
 _INPUT = re.compile(r"\s*(?:>>>|\.\.\.|In ?\[\d*\]:)")
+_IMPORT = re.compile(r"import \w|from [\w.]+ import ")
 _SHELLS = ("sh", "bash", "shell", "zsh", "cmd", "bat", "powershell")
 _NOT_PYTHON = re.compile(r"ya?ml|toml|json|ini|cfg|diff|patch|html|xml|sql|jinja2?|rst|md|markdown|csv|js|c|cpp|rust")
 _FILE = re.compile(
@@ -88,7 +89,11 @@ def _take_block(lines: Sequence[Line], label: str, found: Blocks) -> None:
     )
     whole, left = code.sifted(lines)
     is_python = not left and any(map(code.does_something, code.statements(whole)))
-    before, commands = (lines, []) if is_python else session(lines, language in _SHELLS)
+    before, commands = session(lines, language in _SHELLS and not is_python)
+    # In Python, a command is a comment or a notebook's `!pip`, and the code goes on below it.
+    is_aside = all(typed.line.raw.lstrip()[:1] in "#!%" and typed.words[:1] != ["cat"] for typed in commands)
+    if is_python or (is_aside and code.imports_by_name(whole)):
+        before, commands = lines, [replace(typed, below=()) for typed in commands if is_aside]
     is_data = name and not name.endswith((".py", ".pyi")) and not commands and not traceback_lines(lines)
     if name and is_data and not code.imported_modules(whole) and not (is_python and "(" in whole):
         found.files.setdefault(name, _text(lines))
@@ -107,7 +112,7 @@ def _take_commands(commands: Sequence[Typed], found: Blocks) -> None:
             _take_python(typed.given or typed.below, name, found)
         else:
             found.commands.append(replace(typed, below=()))
-            if any(_PROMPT.match(line.raw) for line in typed.below):
+            if any(_PROMPT.match(line.raw) or _IMPORT.match(line.raw) for line in typed.below):
                 _take_python(typed.below, None, found)
 
 

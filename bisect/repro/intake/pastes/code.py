@@ -51,7 +51,9 @@ def sifted(lines: Sequence[Line]) -> tuple[str, list[Line]]:
     text = textwrap.dedent("\n".join(line.raw.rstrip() for line in lines))
     for whole in (text, text.translate(STRAIGHT), _first_line_aligned(text)):
         if tree_of(whole):
-            return whole.strip("\n") + "\n", []
+            # `Out: Date(2020)` is a valid annotation.
+            labels = [node for node in statements(whole) if isinstance(node, ast.AnnAssign) and not node.value]
+            return without(whole, *labels).strip("\n") + "\n", []
     rows, kept, left, at = list(zip(lines, text.split("\n"), strict=True)), [], [], 0
     while at < len(rows):
         end = statement_end(rows, at, 0) if rows[at][1].strip() and not rows[at][1].startswith("#") else at + 1

@@ -23,13 +23,13 @@ _STARTED = re.compile(r"(?:^(?:\w+=\S+ )*|\| ?|&& |python -m )([A-Za-z][\w.-]*)"
 
 def commanded(typed: Typed, pieces: Sequence[Piece], blocks: Blocks, is_package: IsPackage) -> Program | None:
     """None if the report does not hold what the command runs, or if the command says nothing that the code does not."""
-    if not typed.words or _NOT_THE_JOB.match(typed.text) or _PREPARES.match(typed.text):
+    if not typed.words or _NOT_THE_JOB.match(typed.text) or _PREPARES.match(typed.unquoted):
         return None
-    earlier = [each.text for each in blocks.commands if each.line.number < typed.line.number]
-    setup = list(dict.fromkeys(text for text in earlier if _PREPARES.match(text)))
+    earlier = [each for each in blocks.commands if each.line.number < typed.line.number]
+    setup = list(dict.fromkeys(each.text for each in earlier if _PREPARES.match(each.unquoted)))
     files = [piece for piece in pieces if piece.form == "code" and piece.builds]
     nearest = min(files, key=lambda p: (p.line > typed.line.number, abs(p.line - typed.line.number)), default=None)
-    started = _STARTED.findall(typed.text.partition(" -c ")[0])
+    started = _STARTED.findall(typed.unquoted)
     tools = tuple(word for word in started if word not in ("python", "echo") and is_package(word))
     words = typed.words if tools else _through_python(typed.words, "python" in started, nearest)
     if words is None:

@@ -12,7 +12,7 @@ from repro.intake.entries import Entry
 from repro.intake.job import script_entries, uses_workload, workload_entries
 from repro.intake.lines import Line, split_lines
 from repro.intake.pastes import code
-from repro.intake.pastes.blocks import blocks_of
+from repro.intake.pastes.blocks import Blocks, blocks_of
 from repro.intake.pastes.program import SCRIPT, Program
 from repro.intake.pastes.programs import programs_in
 from repro.intake.pastes.suspects import Packages, Releases
@@ -64,7 +64,7 @@ def read_paste(report: str, releases: Releases, repository: str | None = None, d
     listings = [mention for mention in find_mentions(prose, ()) if mention.form != "prose"]
     asked = [Requirement(text) for text in blocks.requirements if not Requirement(text).url]
     listings += [Mention(package_name(each.name), exact_version(each), "list", Line(0, "", "")) for each in asked]
-    packages = Packages(lines, frozenset(blocks.code_lines), listings, repository, releases)
+    packages = Packages(lines, frozenset(blocks.code_lines), listings, _imported(blocks), repository, releases)
     # Reporters write the output or the error in a comment beside the line that gives it.
     shown = [line.raw.partition("#")[2] if line.number in blocks.code_lines else line.raw for line in lines]
     imports = {
@@ -73,6 +73,12 @@ def read_paste(report: str, releases: Releases, repository: str | None = None, d
     programs = programs_in(blocks, lambda name: packages.distribution(name) is not None)
     symptoms = Symptoms(shown, reading.symptom.value if reading.symptom else None)
     return Paste(programs, imports, packages, symptoms, reading, date)
+
+
+def _imported(blocks: Blocks) -> frozenset[str]:
+    texts = [piece.text for piece in blocks.pieces]
+    used = (name for text in texts for name in code.free_names(text) if code.attributes_of(name, text))
+    return frozenset({*used, *(module.partition(".")[0] for text in texts for module in code.imported_modules(text))})
 
 
 def _as_keys(entries: Iterable[Entry]) -> dict[str, Any]:

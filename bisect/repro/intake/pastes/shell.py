@@ -44,9 +44,13 @@ class Typed:
             return []
 
     @property
+    def unquoted(self) -> str:
+        """Without its strings, whose signs mean nothing to the shell."""
+        return re.sub(r"'[^']*'|\"(?:\\.|[^\"\\])*\"", "", self.text)
+
+    @property
     def needs_a_shell(self) -> bool:
-        unquoted = re.sub(r"'[^']*'|\"(?:\\.|[^\"\\])*\"", "", self.text)
-        return re.search(r"[|&;<>$`*]|^\w+=", unquoted) is not None
+        return re.search(r"[|&;<>$`*]|^\w+=", self.unquoted) is not None
 
 
 def command_in(raw: str, is_shell: bool = False) -> str | None:
@@ -55,7 +59,7 @@ def command_in(raw: str, is_shell: bool = False) -> str | None:
         return raw[sure.end() :].strip()
     prompt = _OTHER_PROMPT.match(raw[:400])
     rest = raw[prompt.end() if prompt else 0 :].strip()
-    is_bare = is_shell and re.fullmatch(r"[a-z][\w-]*(?: [^:]*)?", raw) and re.search(r" --?[a-z]|\.\w+\b", raw)
+    is_bare = is_shell and re.fullmatch(r"[a-z][\w-]*(?: [^:]*)?", raw) and re.search(r" --?[a-z]|\.[a-z]{2,}\b", raw)
     return rest if _KNOWN.match(rest[:400]) or is_bare else None
 
 

@@ -24,9 +24,13 @@ _INSTALL = re.compile(
     r"\b(?:pip[\d.]* install|uv (?:pip install|add)|poetry add|conda install) ([^|&;#`]*)|--with (\S+)"
 )
 _REQUIRED = re.compile(rf"(?<![\w./=-])({_NAME})(\[[\w,-]+\])?(?:[=~]=|[<>]=?)v?\d")
+_VERSIONED = re.compile(r"(?<![\w./-])([A-Za-z][\w-]{1,60})(?: version:?)?[ -]v?\d+\.\d", re.I)
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\]+([A-Za-z]\w{0,60})")
 _FILLER = re.compile(r"versions?|ver|v|release|library|package|is|was|the|of|from|to|in|on|at|since|before|after", re.I)
 _NOT_PACKAGES = re.compile(r"c?python\d?|py|pypy|windows|osx?|linux|fedora|clang|platform|system|kernel|pip", re.I)
+_NO_NAME = re.compile(
+    r"lib(?:rary)?|package|current|latest|installed|affected|last|first|my|old|new|good|bad|working|broken"
+)
 # A number with two parts and no name beside it may be anything, so it counts only near the reporter's own version.
 _NEAR = timedelta(days=3 * 365)
 _MOST_VERSIONS = 8
@@ -53,6 +57,8 @@ class Packages:
     code_lines: frozenset[int]
     listings: Sequence[Mention]
     """The rows of its lists of packages and of its environment reports."""
+    imported: frozenset[str]
+    """The top modules that its code imports, and the names that it uses as if it had."""
     repository: str | None
     releases: Releases
 
@@ -60,13 +66,17 @@ class Packages:
     def listed(self) -> dict[str, str | None]:
         """The packages that it lists or installs, with the version in its environment."""
         found: dict[str, str | None] = {}
-        for mention in self.listings:
-            if mention.package and not _NOT_PACKAGES.fullmatch(mention.package) and not found.get(mention.package):
-                found[mention.package] = mention.version
+        imported = set(map(package_name, self.imported))
+        for mention in self._listings:
+            if mention.package and not _NOT_PACKAGES.fullmatch(mention.package):
+                # Of a working environment and a failing one, the newer is the one that the report is about.
+                versions = filter(None, (found.get(mention.package), mention.version))
+                found[mention.package] = max(versions, key=lambda v: parse_loosely(v) or Version("0"), default=None)
         for line in self.lines:
             installed = (word for each in _INSTALL.findall(line.text) for word in _named_for_pip(" ".join(each)))
             required = (each[0] for each in _REQUIRED.findall(line.text) if line.number not in self.code_lines)
-            for name in map(package_name, (*installed, *required)):
+            versioned = (name for name in _VERSIONED.findall(line.text) if package_name(name) in imported)
+            for name in map(package_name, (*installed, *required, *versioned)):
                 found.setdefault(name, None)
         return found
 
@@ -109,8 +119,8 @@ class Packages:
         known = {*used, *self.traced, *self.listed, *filter(None, [*in_title, self.repository])}
         numbers = list(self._numbers(known))
         spoken = [owner for _, owner, line in numbers if owner and line.number not in self._rows]
-        head = next((name for name, version in self.listed.items() if version), None)
         named = [*used, *self.traced, *spoken, self.repository, *(name for name in in_title if name in self.listed)]
+        head = next((name for name, version in self.listed.items() if version and name in named), None)
 
         def weight(name: str) -> float:
             versions = {text for text, owner, _ in numbers if owner == name}
@@ -135,17 +145,23 @@ class Packages:
         return self._suspect(name, list(self._numbers({name, *self.listed})), takes_bare=True)
 
     def date(self) -> datetime | None:
-        """A day by which the report had not been written: that of the newest version that it lists."""
-        listed = [self._release(name, version) for name, version in list(self.listed.items())[:12] if version]
+        """The earliest that the report can have been written: the date of the newest version that it lists."""
+        known = [(name, version) for name, version in self.listed.items() if version and name in WELL_KNOWN]
+        listed = [self._release(name, version) for name, version in known[:_MOST_VERSIONS]]
         return max((release.date for release in listed if release and release.date), default=None)
 
     @cached_property
+    def _listings(self) -> list[Mention]:
+        """A template may ask for the `Library version` or the `Last working version`, which names no package."""
+        return [each for each in self.listings if not _NO_NAME.fullmatch(each.package or "")]
+
+    @cached_property
     def _rows(self) -> dict[int, Mention]:
-        return {mention.line.number: mention for mention in reversed(self.listings)}
+        return {mention.line.number: mention for mention in reversed(self._listings)}
 
     def _numbers(self, known: set[str]) -> Iterator[tuple[str, str | None, Line]]:
         """Each number that is spelt like a version, with the package named beside it. That is "" for another thing."""
-        yield from ((each.version, each.package or "", each.line) for each in self.listings if each.version)
+        yield from ((each.version, each.package or "", each.line) for each in self._listings if each.version)
         for line in self.lines:
             is_code = line.number in self.code_lines
             text = line.raw.partition("#")[2] if is_code else re.sub(r"https?://\S+", " ", line.text)
@@ -155,12 +171,14 @@ class Packages:
                     owner = row.package or ""
                 # In a block, numbers are mostly output.
                 is_remark = not line.block or is_code or text.startswith("#") or number[1].count(".") > 1
-                if owner or (owner is None and (is_remark or number[0].startswith("v"))):
+                is_remark = is_remark or number[0].startswith("v") or not known.isdisjoint(text.lower().split())
+                is_remark = is_remark or text.rpartition(" ")[2] == f"'{number[0]}'"
+                if owner or (owner is None and is_remark):
                     yield number[1], owner, line
 
     def _owner(self, before: str, known: set[str]) -> str | None:
         for word in reversed(re.findall(r"[A-Za-z][\w-]*|[\d,;]", before)):
-            if (name := distribution_of(word) or package_name(word)) in known:
+            if (name := distribution_of(word.lower()) or package_name(word)) in known or distribution_of(word.lower()):
                 return name
             if FOREIGN.fullmatch(word) or _NOT_PACKAGES.fullmatch(word):
                 return ""
@@ -182,7 +200,7 @@ class Packages:
         for release, text, _, _ in kept:
             # "Broken in 1.13" may mean any release of 1.13.
             series = _series(self.releases(name), release.version) if release and re.fullmatch(_SERIES, text) else []
-            if series and not any(each.version in chosen for each in series[1:]) and release is anchor is not listed:
+            if series and not any(each.version in chosen for each in series[1:]) and release == anchor != listed:
                 chosen[series[-1].version] = series[-1]
         nearest = list(chosen.values())[:_MOST_VERSIONS]
         stand_ins = {

@@ -9,10 +9,11 @@ from repro.intake.failure import Symptom
 from repro.verdict.failure import Failure
 from repro.verdict.wording import headline, mentions, same_wording, words_of
 
-_QUOTED_ERROR = re.compile(
-    r"Traceback \(most recent call last\)|\b[A-Z]\w*(?:Error|Exception): \S|^(?:[a-z_]\w*\.)+[A-Z]\w+: \S", re.M
-)
+# A traceback that is cut off before its last line says nothing of the error.
+_QUOTED_ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Exception): \S|^[A-Z]\w*Error$|^(?:[a-z_]\w*\.)+[A-Z]\w+: \S", re.M)
 _FEWEST_WORDS = 3
+# A program's own complaint has no type to know it by, and often ends in a path.
+_WORDS_OF_AN_OPENING = 10
 _MOST_LINES = 20_000
 
 
@@ -54,7 +55,8 @@ class Symptoms:
 
     def _quotes(self, kind: str, message: str) -> bool:
         said = " ".join(headline(message))
-        if len(words_of(said)) >= _FEWEST_WORDS and self.holds(said):
+        opening = " ".join(said.split()[:_WORDS_OF_AN_OPENING])
+        if len(words_of(opening)) >= _FEWEST_WORDS and self.holds(said if kind else opening):
             return True
         if not kind or not re.search(rf"\b{re.escape(kind)}\b", self.text):
             return False

@@ -1,0 +1,54 @@
+"""What triage adds to an answer that stands already. Each part has a budget, and its failure costs only itself."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from repro import progress
+from repro.chains.why import Budget, Pair, explain
+from repro.engine.findings import Chain
+from repro.errors import ReproError
+from repro.intake.pastes.program import Program
+
+_THOROUGH = Budget(trials=40, seconds=300)
+# Of the time that the answer took. With the rehearsal, that keeps a short report within twice the time of its search.
+_SHARE_TO_EXPLAIN = 0.2
+_SHARE_TO_SHRINK = 1.0
+_TRIALS_TO_EXPLAIN = 20
+_LINES_WORTH_SHRINKING = 25
+
+
+@dataclass(frozen=True)
+class Allowance:
+    is_thorough: bool = False
+    began: float = field(default_factory=time.monotonic)
+
+    def to_explain(self) -> Budget:
+        seconds = _SHARE_TO_EXPLAIN * (time.monotonic() - self.began)
+        return _THOROUGH if self.is_thorough else Budget(_TRIALS_TO_EXPLAIN, min(seconds, _THOROUGH.seconds or 0))
+
+    def to_shrink(self, program: Program) -> float | None:
+        """In seconds. None for code that is short already."""
+        lines = [line.strip() for text in program.sources.values() for line in text.splitlines()]
+        is_long = sum(bool(line) and not line.startswith("#") for line in lines) > _LINES_WORTH_SHRINKING
+        seconds = min(_SHARE_TO_SHRINK * (time.monotonic() - self.began), _THOROUGH.seconds or 0)
+        return _THOROUGH.seconds if self.is_thorough else seconds if is_long else None
+
+
+def explained(chain: Chain, allowance: Allowance) -> Chain:
+    with dispensable("The search for the change that broke it"):
+        if pair := Pair.of(chain.main):
+            return replace(chain, why=explain(pair, allowance.to_explain()))
+    return chain
+
+
+@contextmanager
+def dispensable(what: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if os.environ.get("REPRO_DEBUG") and not isinstance(error, ReproError):
+            raise
+        progress.note(f"{what} stopped, and the answer stands without it: {getattr(error, 'cause', repr(error))}")

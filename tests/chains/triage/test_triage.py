@@ -1,0 +1,158 @@
+"""`repro triage` from the command line, on a loopback index."""
+
+import textwrap
+
+import pytest
+
+from tests.command_line import OWN_PYTHON
+from tests.docker_base import base_image
+
+slow = pytest.mark.slow
+GIZMO, EXTRA = "gizmo-for-tests", "extra-for-tests"
+PASS = "def spin(*_): return 'fast'"
+SLOW = "def spin(*_): return 'slow'"
+FAIL = "def spin(*_): raise ValueError('the gizmo has lost its spindle')"
+ERROR = "ValueError: the gizmo has lost its spindle"
+CODE = "import gizmo_for_tests\ngizmo_for_tests.spin()"
+
+
+def report(title, code, *rest):
+    return "\n\n".join(
+        [f"# {title}", f"```python\n{textwrap.dedent(code).strip()}\n```", *rest, f"Python: {OWN_PYTHON}"]
+    )
+
+
+@pytest.fixture
+def triage(repro):
+    def run(*parts, flags=()):
+        repro.write("report.md", report(*parts))
+        return repro.json("triage", "report.md", "--runner", "local", *flags)
+
+    return run
+
+
+def culprit(result):
+    return result["culprit"] and f"{result['culprit']['subject']} {result['culprit']['point']}"
+
+
+def test_the_answer_follows_the_contract_and_its_folder_gives_it_again(index, repro, triage):
+    index.series(GIZMO, [PASS, PASS, FAIL, FAIL, PASS])
+    # The words have the two versions the wrong way round.
+    result = triage("Broken", CODE, ERROR, f"It fails with {GIZMO}==1.0 and works with 1.3.", flags=["-o", "out"])
+    assert (result["status"], culprit(result), result["missing"]) == ("found", f"{GIZMO} 1.2", [])
+    assert result["newest"].items() >= {"point": "1.4", "verdict": "good"}.items()
+    reply = (repro.folder / "out/reply.md").read_text()
+    assert reply.startswith(f"### {GIZMO} 1.2 is the first") and "1.4, the newest release, is not affected" in reply
+    assert repro("report", result["run"]).out.strip() == reply.strip()
+    assert culprit(repro.json("bisect", "out/scenario.yaml")) == f"{GIZMO} 1.2"
+    refused = repro("triage", "report.md", "--runner", "local", "-o", "out")
+    assert refused.status == 2 and "out exists" in refused.err and (repro.folder / "out/reply.md").read_text() == reply
+
+
+def test_repairs_go_on_until_the_reports_failure_shows_and_are_all_listed(index, triage):
+    asks = "raise ImportError('install extra-for-tests')"
+    needy = f"def load():\n    try: import extra_for_tests\n    except ImportError: {asks}\n"
+    index.series(GIZMO, [needy + PASS, needy + FAIL], files={"gizmo_for_tests/parts.py": "class Rotor: pass"})
+    index.series(EXTRA, ["", ""])
+    code = "def test_it():\n    g.load()\n    g.spin(Rotor(), os.sep)"
+    result = triage("Broken", code, ERROR, f"{GIZMO}==1.1\n{EXTRA}==1.0", flags=["--package", GIZMO])
+    assert (culprit(result), result["newest"]["verdict"]) == (f"{GIZMO} 1.1", "bad")
+    assert result["repairs"] == [
+        "Called `test_it`, which nothing calls.",
+        "Added `import os`.",
+        "Added `import gizmo_for_tests as g`.",
+        f"Installed `{EXTRA}==1.0`, which a trial asked for.",
+        "Added `from gizmo_for_tests.parts import Rotor`.",
+    ]
+
+
+def test_of_two_silent_changes_the_one_that_the_report_shows_is_hunted(index, triage):
+    index.series(GIZMO, [f"size = {size}\n{code}" for size, code in [(1, PASS), (1, SLOW), (22, SLOW)]])
+    session = ">>> import gizmo_for_tests as g\n>>> g.size\n>>> g.spin()\n'slow'"
+    result = triage("Slow", session, f"{GIZMO} version: 1.2", "It used to be 'fast'.")
+    assert (culprit(result), result["failure"]["expected"]) == (f"{GIZMO} 1.1", "'fast'")
+
+
+@slow
+def test_a_distant_change_that_the_report_does_not_show_is_nobodys_fault(index, triage):
+    index.series(GIZMO, [PASS, PASS, SLOW, SLOW, SLOW])
+    result = triage("It looks odd", CODE, f"{GIZMO} version: 1.4")
+    assert (result["status"], result["culprit"]) == ("not_reproduced", None)
+    assert result["missing"][0].startswith("A version that works")
+
+
+@slow
+def test_an_exception_that_became_another_is_a_change(index, triage):
+    index.series(GIZMO, ["def spin(): raise KeyError('no spindle')"] * 2 + [FAIL] * 2)
+    result = triage("Another error", CODE, f"{GIZMO} 1.0:", "KeyError: 'no spindle'", f"{GIZMO} 1.3:", ERROR)
+    assert culprit(result) == f"{GIZMO} 1.2"
+
+
+@slow
+def test_an_exception_that_is_no_longer_raised_is_searched_towards_the_reporters_version(index, triage):
+    index.series(GIZMO, [PASS, FAIL, FAIL, PASS, PASS])
+    result = triage("It is accepted now", CODE, f"In 1.2.0 I got {ERROR}", f"{GIZMO} version: 1.4")
+    assert (culprit(result), result["stages"][0]["find"]) == (f"{GIZMO} 1.3", "fix")
+
+
+@slow
+def test_it_moves_on_to_the_next_suspect(index, triage):
+    index.series(EXTRA, [PASS, FAIL])
+    index.series(GIZMO, ["from extra_for_tests import spin"] * 2, requires=[EXTRA], date="2022-03-01")
+    frames = "\n".join(
+        f'  File "/env/site-packages/{name}_for_tests/__init__.py", line 1' for name in ("gizmo", "extra")
+    )
+    traceback = f"Traceback (most recent call last):\n{frames}\n{ERROR}"
+    result = triage(f"{GIZMO} 1.1 is broken", CODE, traceback, f"{GIZMO}==1.1")
+    assert culprit(result) == f"{EXTRA} 1.1"
+
+
+@slow
+def test_with_no_version_it_takes_the_newest_release_as_of_the_report(index, triage):
+    index.series(GIZMO, [PASS, FAIL, PASS, FAIL])
+    result = triage("Broken", CODE, ERROR, f"pip install {GIZMO}", flags=["--date", "2022-01-02"])
+    assert culprit(result) == f"{GIZMO} 1.1"
+
+
+@pytest.mark.parametrize(
+    ("line", "missing"),
+    [
+        ("gizmo_for_tests.spin(my_settings)", "The definition of `my_settings`."),
+        ("gizmo_for_tests.spin(open('prices.csv'))", "The data file `prices.csv`"),
+        pytest.param(
+            "import extra_for_tests as e\ngizmo_for_tests.spin(e)", "The module `extra_for_tests`.", marks=slow
+        ),
+    ],
+)
+def test_a_report_that_cannot_run_gets_a_short_reply_that_says_what_is_missing(index, repro, line, missing):
+    index.series(GIZMO, [PASS, FAIL])
+    index.series(EXTRA, [""])
+    errors = "NameError: name 'my_settings' is not defined", ERROR
+    repro.write("report.md", report("Broken @everyone", f"import gizmo_for_tests\n{line}", *errors, f"{GIZMO}==1.1"))
+    ran = repro("triage", "report.md", "--runner", "local")
+    assert ran.status == 1 and ran.out.startswith("### This report could not be reproduced") and missing in ran.out
+    assert (repro.folder / "triage-report/scenario.yaml").is_file()
+
+
+def test_without_docker_it_stops_though_a_variable_names_the_local_runner(repro, tmp_path):
+    repro.write("report.md", report("Broken", CODE))
+    ran = repro("triage", "report.md", env={"DOCKER_HOST": f"unix://{tmp_path}/none.sock", "REPRO_RUNNER": "local"})
+    assert ran.status == 3 and "--runner local" in ran.err
+    assert [path.name for path in repro.folder.iterdir()] == ["report.md"]
+
+
+@pytest.mark.docker
+def test_by_default_the_code_has_no_network_no_token_and_none_of_the_projects_files(index, repro):
+    base_image()
+    index.series(GIZMO, [PASS, FAIL])
+    repro.write("pyproject.toml", "")
+    looks = """
+        import os, socket, gizmo_for_tests
+        alone = [name for _, name in socket.if_nameindex()] == ["lo"] and "GITHUB_TOKEN" not in os.environ
+        if alone and not any(os.path.exists(up + "pyproject.toml") for up in ("", "../")):
+            gizmo_for_tests.spin()
+    """
+    repro.write("report.md", report("Broken", looks, ERROR, f"{GIZMO}==1.1"))
+    result = repro.json("triage", "report.md", env={"GITHUB_TOKEN": "made-up"})
+    assert (result["runner"], culprit(result)) == ("docker", f"{GIZMO} 1.1")
+    assert "network: false" in (repro.folder / "triage-report/scenario.yaml").read_text()

@@ -1,0 +1,30 @@
+import pytest
+
+from repro.intake.pastes.symptoms import Symptoms
+from repro.verdict.failure import Failure
+
+FAILURE = Failure("exception", "lib.errors.ShapeError", "value of shape (3,) cannot be spread over /tmp/x/table")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "lib.errors.ShapeError: value of shape (7,) cannot be spread over /home/me/table",
+        "I get `ShapeError: value of shape (3,) cannot be` and nothing else",
+        "It raises a ShapeError.",
+        "value of shape (3,) cannot be spread over /tmp/x/table",
+    ],
+)
+def test_a_report_shows_a_failure_by_its_type_or_its_words(text):
+    assert Symptoms([text]).shows(FAILURE)
+
+
+@pytest.mark.parametrize("text", ["ShapeError: the index has duplicates", "KeyError: 'shape'", "It is slow."])
+def test_another_error_is_not_the_reports(text):
+    assert not Symptoms([text]).shows(FAILURE)
+
+
+def test_output_is_found_however_it_is_spaced_but_not_inside_a_word():
+    symptoms = Symptoms(["Out[4]: {'p': [0,1],", "  'q': 12.5}"])
+    assert symptoms.holds("{'p': [0, 1], 'q': 12.5}")
+    assert not symptoms.holds("12") and not symptoms.holds("")
