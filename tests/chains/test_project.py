@@ -88,6 +88,18 @@ def test_a_folder_and_a_file_are_installed_as_pip_would(project):
 
 
 @pytest.mark.slow
+def test_with_adds_an_extra_or_a_package_and_leaves_the_projects_versions(project, index):
+    packaged(project)
+    index.series("cog", ["", ""])
+    index.series("sprocket", [""])
+    project.write("needs", "widget\ngadget\ncog; extra == 'more'\n")
+    project.write("v.py", "import cog, gadget, my_app, sprocket\nassert gadget.VERSION == '1.1'")
+    more = "--with", ".[more]", "--with", "sprocket", "--with", "gadget"
+    ran = project("run", "--script", "v.py", "--python", OWN_PYTHON, "--project", *more)
+    assert ran.status == 0, ran
+
+
+@pytest.mark.slow
 def test_run_and_matrix_take_the_project_too(project):
     assert project.json("run", *project.flags, "--project")["failure"]["type"] == "KeyError"
     assert project("run", *project.flags, "--project", "--package", "widget", "--at", "1.1").status == 0
@@ -120,6 +132,19 @@ def test_dates_move_what_the_project_leaves_free(project):
     project.write("requirements.txt", "widget\ngadget==1.1\n")
     answer = project.json("bisect", *project.flags, "--project", "--good", "2022-01-02", "--bad", "2022-02-01")
     assert culprit(answer) == ("widget", "1.2")
+
+
+@pytest.mark.slow
+def test_a_well_known_name_never_stands_in_for_the_projects_own_code(repro, index):
+    index.series("flask", [""])
+    repro.write("src/flask/__init__.py", "")
+    flags = "--script", repro.write("check.py", "import flask"), "--python", OWN_PYTHON
+    assert repro.json("run", *flags)["next_steps"][0]["command"].endswith("--project")
+    assert "--project" in repro.json("bisect", *flags)["next_step"]
+    repro.folder.joinpath("src/flask/__init__.py").unlink()
+    repro.write("requirements.txt", "flask==1.0")
+    ran = repro("run", *flags)
+    assert ran.status == 0 and "--project installs that" in ran.out
 
 
 def test_without_dependency_files_the_flag_is_refused(repro):

@@ -63,7 +63,8 @@ def setup_at(request: Request, trials: Trials) -> tuple[Spot, Setup]:
 
         return setup_at_ref(request, trials)
     is_required = any(requirement_name(text) == package for text in scenario.packages)
-    is_required |= scenario.with_project
+    if package and not point and scenario.with_project:
+        is_required |= standing_setup(scenario, trials).lock.get(package) is not None
     if package and (point or (request.package_flag and not is_required and package != _own_subject(scenario))):
         index.known_releases(package, request.where("package"))
         release = installable(request, trials)[1]

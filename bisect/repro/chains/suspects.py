@@ -12,6 +12,7 @@ from repro.axes.releases import ReleaseAxis
 from repro.axes.standing import Standing
 from repro.chains.anchoring import device_of, pinned_by_user, standing_setup
 from repro.chains.blame import follow_companions
+from repro.chains.imports import lacked_by_the_ends
 from repro.chains.releases import pinned, search_releases
 from repro.describe.advice import without_suspects
 from repro.engine.context import Context
@@ -21,29 +22,33 @@ from repro.engine.search import search
 from repro.engine.trials import Trial
 from repro.envs import index
 from repro.envs.anchor import Candidate
+from repro.envs.lockfiles.projects import relation_of
 from repro.envs.providers import Providers
 from repro.envs.releases import Release
 from repro.envs.standing_anchor import StandingAnchor
 from repro.errors import BadInput
 from repro.explain.suspects import PYTHON, suspects, users_files
 from repro.scenario.model import requirement_name
+from repro.scenario.scripts.forms import as_code
 from repro.scenario.text import read_text
 
 # Clearing a suspect takes a walk back through its releases.
 _MOST_SEARCHED = 5
-_LARGEST_SOURCE_MB = 2
+_LARGEST_SOURCE_MB = 20
 
 
 def search_suspects(request: Request, context: Context) -> list[Finding]:
     """The searches that cleared a suspect, and then those that give the answer."""
     standing, trial = _standing(request, context)
-    if trial is None or trial.job is None:
+    if trial is None or trial.job is None or _will_be_installed(standing, request):
         return [standing]
     is_failing = isinstance(standing, NoAnswer) and standing.reason == "none passes"
     is_judged_by_ends = _needs_two_ends(context) and trial.outcome.passed
     names = [name for name in _ranked(trial) if _can_search(name, request, trial.setup)][:_MOST_SEARCHED]
     has_nothing = not (trial.setup.lock.pins or request.scenario.image)
-    if (is_failing or is_judged_by_ends or has_nothing) and (refusal := without_suspects(trial, bool(names))):
+    if (trial.reading.failures or is_judged_by_ends or has_nothing) and (
+        refusal := without_suspects(trial, bool(names))
+    ):
         raise refusal
     if not (is_failing or is_judged_by_ends):
         return [standing]
@@ -58,6 +63,12 @@ def search_suspects(request: Request, context: Context) -> list[Finding]:
         searched.append(searched.pop(0))  # With no answer, the likeliest suspect says most.
     findings = [finding for each in searched for finding in each]
     return [*findings[:-1], findings[-1].remarking("suspects", names=", ".join(names))]
+
+
+def _will_be_installed(standing: Finding, request: Request) -> bool:
+    """Whether it lacks a well-known package, with which the search starts again."""
+    package = lacked_by_the_ends([standing])
+    return package is not None and relation_of(package, request.scenario) != "own"
 
 
 def _needs_two_ends(context: Context) -> bool:
@@ -96,7 +107,8 @@ def _sources(trial: Trial) -> Iterator[str]:
     given = [project.script or "", *(str(project.workdir / word) for word in scenario.command or ())]
     for name in dict.fromkeys([*users_files(trial.reading.failures), *given]):
         with suppress(BadInput):
-            yield read_text(project.root / name, _LARGEST_SOURCE_MB) if name.endswith(".py") else ""
+            if name.endswith(".py") or name == project.script:
+                yield as_code(read_text(project.root / name, _LARGEST_SOURCE_MB), name).text
 
 
 def _can_search(name: str, request: Request, setup: Setup) -> bool:
