@@ -36,4 +36,4 @@ def test_actionlint_accepts_the_examples_and_their_use_of_the_action(tmp_path):
         (workflows / f"local-{example.name}").write_text(example.read_text().replace("OWNER/repro@main", "./"))
     variables = os.environ | {"PATH": f"{tmp_path}/tools/bin:{os.environ['PATH']}"}
     done = subprocess.run(["actionlint"], cwd=tmp_path / "project", env=variables, capture_output=True, text=True)
-    assert (done.returncode, done.stdout, len(EXAMPLES)) == (0, "", 5), done.stderr
+    assert (done.returncode, done.stdout, len(EXAMPLES)) == (0, "", 6), done.stderr
