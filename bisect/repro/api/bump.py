@@ -40,7 +40,7 @@ from repro.journal.bump import Bump
 from repro.reports import bump as report
 from repro.runners.project import project_of
 from repro.scenario.model import Scenario
-from repro.scenario.values import parse_requirement
+from repro.scenario.requirements import Asked
 
 
 def bump(
@@ -85,7 +85,7 @@ def bump(
         shared: Shared = {**options, "command": evident} if evident else options
         ready = tuple(for_bump(scenario_from(source, shared, here)) for source in named)
         forced, repositories = (
-            tuple(map(parse_requirement, texts(options.get("packages")))),
+            tuple(Asked.by(texts(options.get("packages")), here).requirements),
             repositories_in(repo, here),
         )
         request = BumpRequest(

@@ -29,7 +29,7 @@ from repro.engine.budget import Budget
 from repro.engine.trials import Options
 from repro.envs.lockfiles.selection import Selection
 from repro.errors import BadInput
-from repro.scenario.values import parse_requirement
+from repro.scenario.requirements import Asked
 from repro.secrets import redact
 
 
@@ -63,8 +63,9 @@ def diff(
         ready = for_bump(scenario_from(scenario, shared, here))
         if ready.image:
             raise BadInput("The two sides decide the environment, and so no other image can.", "Give it as a side.")
+        forced = tuple(Asked.by(texts(options.get("packages")), here).requirements)
         request = BumpRequest(
-            (ready,), sides, here.resolve(), selection, tuple(map(parse_requirement, texts(options.get("packages")))),
+            (ready,), sides, here.resolve(), selection, forced,
             commits or bool(repo), repositories_in(repo, here), evident=evident, why=Budget() if why else None,
         )  # fmt: skip
         listings = [side.listing for side in (sides.before, sides.after) if side.listing]

@@ -22,7 +22,7 @@ from repro.errors import BadInput
 from repro.journal import result as record
 from repro.journal.ranges import answer_in
 from repro.reports import bump as report
-from repro.scenario.values import parse_requirement
+from repro.scenario.requirements import Asked
 
 Chain = Callable[[BumpRequest, Sequence[str], Trials], record.Result]
 
@@ -66,7 +66,7 @@ def on_project(
         evident = () if options.get("script") or options.get("command") else evident_in(here, sides)
         shared: OfProject = {**options, "command": evident} if evident else options
         scenario = for_bump(scenario_from(None, shared, here))
-        forced = tuple(map(parse_requirement, texts(options.get("packages"))))
+        forced = tuple(Asked.by(texts(options.get("packages")), here).requirements)
         request = BumpRequest((scenario,), sides, here.resolve(), selection, forced, evident=evident)
         request = replace(request, write=bool(options.get("write")), patch=bool(options.get("patch")))
         return Run(verb, command_line(verb, packages, own, options), [scenario], options, searching).do(work)

@@ -20,10 +20,20 @@ def installing(request: Request, attempt: Callable[[Request], T], lacked: Callab
     while package := lacked(result := attempt(request)):
         if package in map(requirement_name, request.scenario.packages) or not index.releases(package):
             break
+        if (relation := _relation(package, request)) == "own":  # The index's release is not the user's code.
+            break
+        if relation == "required":
+            notice(Fallback("not the project's", package))
         progress.note(f"The script imports {package}, so it is installed too.")
         notice(Fallback("own import", package))
         request = replace(request, scenario=with_requirements(request.scenario, [package]))
     return result
+
+
+def _relation(package: str, request: Request) -> str | None:
+    from repro.envs.lockfiles.projects import relation_of
+
+    return None if request.scenario.with_project else relation_of(package, request.scenario)
 
 
 def lacked_by_the_ends(findings: list[Finding]) -> str | None:

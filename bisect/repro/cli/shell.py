@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from repro.runners.job import Job
 
 
-@options.with_shared("python", "packages", "env", "network", "gpus", "runner")
+@options.with_shared("python", "packages", "image", "env", "network", "gpus", "runner")
 def command(
     context: typer.Context,
     scenario_file: options.ScenarioFile = None,
@@ -29,6 +29,7 @@ def command(
     at: options.At = None,
     row: Annotated[str | None, typer.Option("--row", metavar="ROW", help="A row of `repro images list`.")] = None,
     repo: options.Repo = None,
+    project: options.Project = False,
     **shared: Any,
 ) -> None:
     """Open a shell in a point's environment, or end with -- COMMAND to run that there. The status is the shell's."""
@@ -39,10 +40,11 @@ def command(
     from repro.runners.docker.rows import load_rows, rows_named
     from repro.runners.shell import open_shell
 
-    if row and (package or at or shared["python"] or shared["packages"]):
+    if row and (package or at or shared["python"] or shared["packages"] or shared["image"] or project):
         raise BadInput("A row fixes the Python and every package.", "Leave out --row, or the flags that choose them.")
     chosen = rows_named([row], load_rows())[0] if row else None
     shared |= {"script": script, "command": () if scenario_file or script else ("shell",), "fresh": True}
+    shared |= {"project": project}
     given = cast(Shared, shared | ({"python": chosen.python} if chosen else {}))
     with shown_progress() as shown, one_call({"on_progress": shown}):
         scenario = scenario_from(scenario_file, given)

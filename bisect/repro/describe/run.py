@@ -47,4 +47,5 @@ def _versions(trial: Trial) -> str:
     names = {setup.subject, *map(requirement_name, setup.scenario.requirements)}
     pins = [f"{pin.name} {pin.version}" for pin in setup.lock.pins if pin.name in names]
     took = f"{trial.outcome.seconds:.1f} s" + (", in an earlier run (--fresh runs it again)" if trial.cached else "")
-    return f"Python {', '.join([setup.lock.target.python, *pins[:8]])}; {took}"
+    image = f"{setup.scenario.image}, with " * bool(setup.scenario.image)
+    return f"{image}Python {', '.join([setup.lock.target.python, *pins[:8]])}; {took}"
