@@ -2,6 +2,8 @@
 
 import html
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -11,6 +13,8 @@ from repro.verdict.tracebacks import plain_text
 T = TypeVar("T")
 _LONGEST_LINE = 4000
 _MOST_LINES = 100_000
+_REPEATS_READ = 100
+_NUMBER = re.compile(r"\d+")
 _ODD_CHARACTERS = {0xA0: " ", 0x202F: " ", 0x2009: " ", 0x3000: " ", 0x200B: None, 0x200E: None, 0xFF1A: ":"}
 _QUOTE = re.compile(r"(?: {0,3}>(?!>>|=) ?){1,8}")
 _FENCE = re.compile(r"\s{0,12}(?:(?:[-*]|\d{1,2}\.) )?(`{3,20}|~{3,20}) ?([\w+-]{0,20})[^`]{0,80}$")
@@ -58,6 +62,15 @@ def split_lines(report: str) -> tuple[Line, ...]:
         else:
             lines.append(Line(number, raw, _plain(raw), block, language))
     return tuple(lines)
+
+
+def without_repeats(lines: Sequence[Line]) -> list[Line]:
+    """Of a log's lines that differ only in their numbers, the first and the last few say all that there is to read."""
+    alike = defaultdict(list)
+    for line in lines:
+        alike[_NUMBER.sub("", line.text)].append(line.number)
+    repeats = {number for numbers in alike.values() for number in numbers[_REPEATS_READ:-_REPEATS_READ]}
+    return [line for line in lines if line.number not in repeats or not line.text]
 
 
 def _plain(raw: str) -> str:

@@ -13,7 +13,7 @@ from repro.intake.failure import (
     traceback_lines,
 )
 from repro.intake.launch import Launch, find_accelerate_config, find_launch
-from repro.intake.lines import Fact, Line, split_lines
+from repro.intake.lines import Fact, Line, split_lines, without_repeats
 from repro.intake.models import ModelFacts, find_model
 from repro.intake.script import Script, find_script
 from repro.intake.settings import Settings, find_settings
@@ -68,7 +68,8 @@ def _beside_the_code(
 ) -> tuple[list[Line], list[Line], list[Line]]:
     """All the other lines, and of those the tracebacks and the prose."""
     in_code = {line.number for line in code}
-    rest = [line for line in lines if line.number not in in_code]
+    read = {line.number for line in without_repeats(lines)}.union(in_traceback)
+    rest = [line for line in lines if line.number not in in_code and line.number in read]
     frames = [line for line in rest if line.number in in_traceback]
     return rest, frames, [line for line in rest if line.text and line.number not in in_traceback]
 
