@@ -35,7 +35,7 @@ def search_releases(request: Request, context: Context, trust_neighbours: bool) 
     anchor = anchor_for(request.scenario, trials, package, Candidate.of(bad), *map(Candidate.of, named))
     axis = ReleaseAxis(request.scenario, anchor, [bad, *named])
     farthest = axis.labels.index(request.oldest) + 1 if request.oldest in axis.labels else 0
-    ends = Ends(axis.position(named[0]) if named else None, axis.position(bad), farthest)
+    ends = Ends(axis.position(named[0]) if named else None, axis.position(bad), min(farthest, axis.position(bad)))
     found = pinned(search(axis, ends, context, not (trust_neighbours and named and len(ends.way) == 2)))
     if asked is bad:
         return found

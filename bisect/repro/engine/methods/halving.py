@@ -19,7 +19,7 @@ from repro.search.positions import MOST_SKIPS, Flip, Steering, Verdicts, flips, 
 # The runs of the confirmation that are still to come when the search ends.
 _CONFIRMING_RUNS = 4
 _HEAD_START_SECONDS = 0.01
-# Points that all skip for one reason are taken for one stretch sooner. Its two ends are still located.
+# So many points for each reason to skip are taken for one stretch. Its two ends are still located.
 _MOST_LIKE_SKIPS = 8
 # Halving finds one of four with the two trials that the best of clues needs.
 _FEWEST_TO_READ = 5
@@ -96,8 +96,7 @@ class Halving:
             return next((at for at in range(self.low, self.high) if at not in verdicts and at not in busy), None)
         points, inside = self.points, flips(verdicts, self.low, self.high)[0].candidates
         skips = (points.seen[at] for at, verdict in verdicts.items() if verdict == "skip" and at in inside)
-        is_one_run = len({points.judge(series.trials[0]).reason for series in skips}) == 1
-        most = _MOST_LIKE_SKIPS if is_one_run else MOST_SKIPS
+        most = min(_MOST_LIKE_SKIPS * len({points.judge(series.trials[0]).reason for series in skips}), MOST_SKIPS)
         weights = self.weights.result() if self.weights.done() and not self.weights.exception() else {}
         is_weighed = inside[0] in weights and inside[-1] in weights
         steering = Steering(weights, self.deadline - len(verdicts)) if is_weighed else None
