@@ -76,6 +76,20 @@ def first_cause(changes: Sequence[str], observed: Observations, needs: Needs | N
         return Try(unknown.applied, unknown.suspects)
 
 
+def smallest(changes: Sequence[str], observed: Observations, needs: Needs, stride: int) -> Try | Changes:
+    """A set that fails, for where many changes may be needed. It takes them away from the end, `stride` at first.
+
+    A change that is needed beside another costs one trial, where `first_cause` would halve anew. The empty set may
+    fail too.
+    """
+    search = _Search(changes, observed, needs)
+    search.verdicts = {**observed, search.all: "bad"}
+    try:
+        return search.thinned(max(stride, 1))
+    except _Unknown as unknown:
+        return Try(unknown.applied, unknown.suspects)
+
+
 def with_needs(applied: Iterable[str], needs: Needs) -> Changes:
     """These changes and all that they need, however indirectly."""
     reached = set(applied)
@@ -127,6 +141,24 @@ class _Search:
             kept |= self.units[left[low]]
             left = [unit for unit in left[:low] if not unit <= kept]
         return self._trimmed(kept)
+
+    def thinned(self, stride: int) -> Changes:
+        """The stride doubles while changes can go. After a needed one, it is the gap that led up to that."""
+        kept: Changes = frozenset()
+        left = list(self.units)
+        while left:
+            low, high = -1, len(left)
+            while high - low > 1:
+                middle = max(high - stride, 0) if low < 0 else (low + high + 1) // 2
+                if self.fails(kept.union(*left[:middle]), kept.union(*left[:high])):
+                    high, stride = middle, stride * 2
+                else:
+                    low = middle
+            if not high:
+                break
+            kept, stride = kept | self.units[left[low]], max(len(left) - high, 1)
+            left = [unit for unit in left[:low] if not unit <= kept]
+        return kept
 
     def _trimmed(self, failing: Changes) -> Cause:
         """A skip can make a bystander look needed, so each change that nothing needs is taken out once."""

@@ -1,35 +1,29 @@
 """Writes a reproducer's scenario, locks, manifest and contents into a folder."""
 
 import json
-import math
 import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 from typing import Any
 
-from repro.journal.reproducer import MANIFEST, Manifest, SideName
+from repro.engine.trials import Spot
+from repro.journal.reproducer import MANIFEST, Manifest
 from repro.reports.export.contents import Contents
 from repro.reports.export.locks import lock_text
 from repro.reports.export.showing import add_showing
-from repro.reports.export.sides import Exported
+from repro.reports.export.sides import Exported, Pair, ends_between
 from repro.reports.export.stand_ins import add_stand_ins
 from repro.reports.public import without_private
-from repro.reports.stored import StoredRun, scenario_yaml
+from repro.reports.stored import scenario_yaml
 from repro.runners.place import PAYLOAD
 from repro.runners.project import project_of
-from repro.runners.seen import Seen
-from repro.verdict.failure import Failure, failures_of
 
-_MOST_TRIALS_READ = 50
 _OF_THIS_MACHINE = {"folder", "matrix", "exclude", "project", "share", "leave_out"}
 
 
 @dataclass(frozen=True)
-class Draft:
-    run: StoredRun
-    sides: dict[SideName, Exported]
+class Draft(Pair):
     contents: Contents
 
     def write(self, everything: bool, destination: Path) -> Manifest:
@@ -38,8 +32,9 @@ class Draft:
         project = project_of(scenario) if not scenario.model or scenario.reads_files else None
         script = None
         if project:
-            contents.add_project(project, main, self._seen(), everything, destination)
-            contents.restore_script(project, main, self.run.journal.start.script)
+            contents.add_project(project, main, self.seen(), everything, destination)
+            if self.run.result.command != "shrink":
+                contents.restore_script(project, main, self.run.journal.start.script)
             script = project.script and os.path.relpath(project.script, project.workdir)
         if scenario.model:
             contents.add_workload(main)
@@ -59,60 +54,19 @@ class Draft:
         forms = {name: _form(side, place, workdir, script, has_project) for name, side in self.sides.items()}
         form = [*forms.values()][-1]
         self.contents.put(scenario_file, without_private(scenario_yaml(form | self._ends())))
-        failure, red = self._failures()
+        failure, red = self.failures()
         described, showing = {}, add_showing(self.contents, [*self.sides.values()][-1].scenario, workdir, script)
         for name, side in self.sides.items():
             changed = {key: forms[name].get(key) for key in form | forms[name] if forms[name].get(key) != form.get(key)}
-            described[name] = side.side(changed, workdir, script, red, self._number(side))
+            described[name] = side.side(changed, workdir, script, red, self.number(side))
             described[name].job.update(showing)
-        manifest = Manifest(scenario=scenario_file, failure=failure, tries=self._tries(), sides=described)
+        manifest = Manifest(scenario=scenario_file, failure=failure, tries=self.tries(), sides=described)
         self.contents.put(MANIFEST, json.dumps(_without_private(manifest.model_dump(mode="json")), indent=1) + "\n")
         return manifest
 
-    def _seen(self) -> list[Seen | None]:
-        """From the ends' trials too, since a side's own may have run only the tests that were hunted."""
-        trials = self.run.result.trials
-        spots = {(side.record.subject, side.record.point) for side in self.sides.values()}
-        chosen = [trial for nth, trial in enumerate(trials) if nth < 2 or (trial.subject, trial.point) in spots]
-        records = [side.record for side in self.sides.values()]
-        changes = [record.changed for record in records]
-        records += filter(None, (self.run.journal.trial(trial.id) for trial in chosen[:_MOST_TRIALS_READ]))
-        return [record.outcome.seen for record in records if record.outcome.ranks and record.changed in changes]
-
     def _ends(self) -> dict[str, Any]:
-        """The pair, as the ends of a search."""
-        good, bad = (side.record if (side := self.sides.get(name)) else None for name in ("good", "bad"))
-        if not (good and bad and good.subject == bad.subject and bad.axis in ("release", "setting")):
-            return {}
-        if good.point == bad.point or " " in good.point + bad.point:
-            return {}
-        key = "package" if bad.axis == "release" else "setting"
-        return {"bisect": {key: bad.subject, "good": good.point, "bad": bad.point}}
-
-    def _failures(self) -> tuple[Failure | None, list[str]]:
-        """The bad side's failure, and the tests that fail on the good side too."""
-        shown = {
-            name: failures_of(side.record.outcome, side.scenario.command is not None)
-            for name, side in self.sides.items()
-        }
-        red = [failure.test for failure in shown.get("good", ()) if failure.test]
-        own = next((failure for failure in shown.get("bad", ()) if failure.test not in red), None)
-        return (self.run.result.failure or own) if "bad" in shown else None, red
-
-    def _number(self, side: Exported) -> float | None:
-        record = side.record
-        for stage in self.run.result.stages:
-            values = stage.details.get("metric", {}).get("values", {}).get(record.point)
-            if values and (stage.axis, stage.subject) == (record.axis, record.subject):
-                return float(median(values))
-        return None
-
-    def _tries(self) -> int:
-        """Enough runs to see a flaky failure 99 times in 100, at the rate that was measured."""
-        bad = self.sides["bad"].record if "bad" in self.sides and not self.sides["bad"].scenario.metric else None
-        trials = [t for t in self.run.result.trials if bad and (t.subject, t.point) == (bad.subject, bad.point)]
-        failed, passed = (sum(trial.verdict == verdict for trial in trials) for verdict in ("bad", "good"))
-        return min(math.ceil(math.log(0.01) / math.log(passed / (failed + passed))), 1000) if failed and passed else 1
+        spots = [Spot(side.record.axis, side.record.subject, side.record.point) for side in self.sides.values()]
+        return ends_between(*spots) if len(spots) == 2 else {}
 
 
 def _form(side: Exported, place: str, workdir: str, script: str | None, has_project: bool) -> dict[str, Any]:

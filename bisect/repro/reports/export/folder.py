@@ -36,7 +36,7 @@ class Written:
 
 def export(run: StoredRun, folder: Path, everything: bool, force: bool, replay: Replay | None) -> Written:
     """`everything` takes the whole project along, not only what the trials read. `force` replaces a reproducer."""
-    _refuse_to_replace(folder, force)
+    refuse_to_replace(folder, force)
     if not run.sides:
         raise BadInput("That run has no trial that passed or failed.", "`repro report --list` shows the other runs.")
     names: tuple[SideName, ...] = ("good", "bad")
@@ -48,12 +48,12 @@ def export(run: StoredRun, folder: Path, everything: bool, force: bool, replay: 
             manifest = Draft(run, sides, contents).write(everything, folder.resolve())
         written = _checked(contents, [*sides.values()][-1], replay) if replay else Written(contents, None)
         write_instructions(contents, run.result, manifest, sides, written.replayed)
-        _refuse_to_replace(folder, force)  # A replay may have taken hours.
+        refuse_to_replace(folder, force)  # A replay may have taken hours.
         _put_in_place(contents.folder, folder.resolve())
     return written
 
 
-def _refuse_to_replace(folder: Path, force: bool) -> None:
+def refuse_to_replace(folder: Path, force: bool) -> None:
     if Path.cwd().is_relative_to(folder.resolve()):
         raise BadInput(f"{folder} is or holds the current folder.", "Name a new one with -o.")
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):

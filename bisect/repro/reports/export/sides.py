@@ -1,21 +1,28 @@
 """Describes one side of a run for the reproducer: its scenario, its lock and what run.py starts."""
 
+import math
 import os
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median
 from typing import Any
 
+from repro.engine.trials import Spot
 from repro.envs.lock import Lock
 from repro.errors import BadInput
 from repro.journal.records import TrialRecord
-from repro.journal.reproducer import Side
+from repro.journal.reproducer import Side, SideName
 from repro.reports.export.locks import is_built_here
 from repro.reports.stored import StoredRun, label_of
+from repro.runners.seen import Seen
 from repro.scenario.model import Scenario
 from repro.scenario.reader import validate
 from repro.scenario.values import size_label
 from repro.secrets import HIDDEN
+from repro.verdict.failure import Failure, failures_of
+
+_MOST_TRIALS_READ = 50
 
 
 @dataclass(frozen=True)
@@ -104,3 +111,67 @@ class Exported:
             number=number,
             job=job,
         )
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The sides that a run has, with what its other trials tell of them."""
+
+    run: StoredRun
+    sides: dict[SideName, Exported]
+
+    def seen(self) -> list[Seen | None]:
+        """From the ends' trials too, since a side's own may have run only the tests that were hunted."""
+        trials = self.run.result.trials
+        spots = {(side.record.subject, side.record.point) for side in self.sides.values()}
+        chosen = [trial for nth, trial in enumerate(trials) if nth < 2 or (trial.subject, trial.point) in spots]
+        records = [side.record for side in self.sides.values()]
+        changes = [record.changed for record in records]
+        records += filter(None, (self.run.journal.trial(trial.id) for trial in chosen[:_MOST_TRIALS_READ]))
+        return [record.outcome.seen for record in records if record.outcome.ranks and record.changed in changes]
+
+    def failures(self) -> tuple[Failure | None, list[str]]:
+        """The bad side's failure, and the tests that fail on the good side too."""
+        shown = {
+            name: failures_of(side.record.outcome, side.scenario.command is not None)
+            for name, side in self.sides.items()
+        }
+        red = [failure.test for failure in shown.get("good", ()) if failure.test]
+        own = next((failure for failure in shown.get("bad", ()) if failure.test not in red), None)
+        told = self.run.result.failure
+        if told and self.run.result.command == "shrink":  # Its answer names the file that it wrote.
+            told = _as_it_ran(told, own)
+        return (told or own) if "bad" in shown else None, red
+
+    def number(self, side: Exported) -> float | None:
+        record = side.record
+        for stage in self.run.result.stages:
+            values = stage.details.get("metric", {}).get("values", {}).get(record.point)
+            if values and (stage.axis, stage.subject) == (record.axis, record.subject):
+                return float(median(values))
+        return None
+
+    def tries(self) -> int:
+        """Enough runs to see a flaky failure 99 times in 100, at the rate that was measured."""
+        bad = self.sides["bad"].record if "bad" in self.sides and not self.sides["bad"].scenario.metric else None
+        trials = [t for t in self.run.result.trials if bad and (t.subject, t.point) == (bad.subject, bad.point)]
+        failed, passed = (sum(trial.verdict == verdict for trial in trials) for verdict in ("bad", "good"))
+        return min(math.ceil(math.log(0.01) / math.log(passed / (failed + passed))), 1000) if failed and passed else 1
+
+
+def _as_it_ran(told: Failure, own: Failure | None) -> Failure:
+    if told.kind == "output":
+        from repro.verdict.showing.failures import difference_in, place_of
+
+        return replace(told, place=place_of(difference_in(told.difference).good))
+    return own.knowing(told) if own and own.test == told.test else told
+
+
+def ends_between(good: Spot, bad: Spot) -> dict[str, Any]:
+    """The pair, as the ends of a scenario's search."""
+    if good.subject != bad.subject or bad.axis not in ("release", "setting"):
+        return {}
+    if good.point == bad.point or " " in good.point + bad.point:
+        return {}
+    key = "package" if bad.axis == "release" else "setting"
+    return {"bisect": {key: bad.subject, "good": good.point, "bad": bad.point}}

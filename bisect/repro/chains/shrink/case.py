@@ -1,0 +1,88 @@
+"""A reproducer at one stage of its shrinking, and what shrinking comes to."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from repro.axes.axis import Setup
+from repro.chains.shrink.code.program import Program
+from repro.engine.trials import Spot, Trial
+from repro.envs import cache
+from repro.runners.world.edited import AREA
+from repro.scenario.model import Scenario
+from repro.verdict.failure import Failure
+
+
+@dataclass(frozen=True)
+class Case:
+    good: Setup
+    bad: Setup
+    program: Program = field(default_factory=lambda: Program({}))
+    data: frozenset[str] = frozenset()
+    """The project's other files. They are kept or dropped, but never edited."""
+    test: str | None = None
+    """The hunted test, for as long as a test runner runs it."""
+    is_alone: bool = True
+    """Whether that test fails without the others."""
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.bad.scenario
+
+    def each_side(self, change: Callable[[Setup], Setup]) -> "Case":
+        return replace(self, good=change(self.good), bad=change(self.bad))
+
+    def setting(self, **keys: Any) -> "Case":
+        """The same on both sides."""
+        return self.each_side(lambda side: replace(side, scenario=side.scenario.model_copy(update=keys)))
+
+    def running(self, program: Program) -> "Case":
+        return replace(self, program=program)
+
+    def only(self, files: frozenset[str]) -> "Case":
+        sources = {name: each for name, each in self.program.sources.items() if name in files | {self.program.main}}
+        return replace(self, program=replace(self.program, sources=sources), data=self.data & files)
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a run left to shrink."""
+
+    run: str
+    case: Case
+    spots: tuple[Spot, Spot]
+    """Of the good side and of the bad one."""
+    failure: Failure
+    seconds: float
+    """The longest that a trial of either side took."""
+    root: Path | None = None
+    """The user's project. None for the built-in workload."""
+    workdir: str = "."
+    linked: frozenset[str] = frozenset()
+    """The files that are too large or too private to copy."""
+    folders: tuple[str, ...] = ()
+    others: frozenset[str] = frozenset()
+    """The project's files that no trial was seen to read."""
+    originals: Mapping[str, str] = field(default_factory=dict)
+    """The text that each Python file has on disk."""
+    written: Program | None = None
+    """Where the run's script is a notebook: its code, under that name."""
+    tries: int = 1
+    """How often the bad side may need to run before it fails."""
+    threshold: tuple[float, bool] | None = None
+    """For a metric: the number between the sides, and whether higher is worse."""
+
+    @property
+    def home(self) -> Path:
+        """The folder in the cache that holds its cases."""
+        (folder := cache.area(AREA).resolve() / cache.digest(self.run)).mkdir(exist_ok=True)
+        return folder
+
+
+class Held(NamedTuple):
+    """A case, with the trials in which its good side passed and its bad side failed."""
+
+    case: Case
+    good: Trial
+    bad: Trial

@@ -1,0 +1,1 @@
+"""Edits of Python code, by its syntax. They only propose: trials decide which are kept."""
