@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from repro.envs import cache
@@ -97,8 +97,9 @@ class DockerPlace:
             return layered.environment_in(image, job.lock)
         # A pin with no origin and no hashes may stand for what the image holds, which no index need have.
         held = {Pin(each.name, each.version) for each in base.held}
-        lock = Lock(base.target, tuple(pin for pin in job.lock.pins if pin not in held), job.lock.base)
-        environment = environment_of(lock, base.executable, system_packages=base.sees_system)
+        target = replace(base.target, conda=job.lock.target.conda)
+        lock = Lock(target, tuple(pin for pin in job.lock.pins if pin not in held), job.lock.base)
+        environment = environment_of(lock, base.executable, base.sees_system, PurePath(views.LAYERS))
         for folder in (*set(environment.layers.values()), environment.path) if self._views.is_stranger else ():
             if not views.is_open(folder):
                 views.open_to_all(folder)
