@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from repro.api.replay import replay
     from repro.api.result import Result
     from repro.api.run import run
+    from repro.api.shrink import shrink
     from repro.api.triage import triage
     from repro.api.upgrade import upgrade
     from repro.errors import BadInput, MachineTrouble
@@ -38,6 +39,7 @@ __all__ = [
     "matrix",
     "replay",
     "run",
+    "shrink",
     "triage",
     "upgrade",
 ]

@@ -15,6 +15,7 @@ COMMANDS = {
     "diff": "Find why it works in one environment and fails in another.",
     "init": "Write a scenario, from a bug report if you have one.",
     "report": "Render a run as Markdown or as an HTML page.",
+    "shrink": "Make a run's script or scenario as small as it can be.",
     "export": "Write a run's good and bad side as a reproducer.",
     "replay": "Run an exported reproducer and check its failure.",
     "shell": "Open a shell in a point's environment.",

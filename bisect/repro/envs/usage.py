@@ -44,6 +44,7 @@ AREAS = (
     Area("builds", "checkouts for building", "idle", if_made="folders"),
     Area("pythons", "fetched Pythons", "idle", if_made=r"cpython-3\.\d+[\w.+-]*"),
     Area("conda", "downloads of Pythons", "idle", if_made="repodata|packages"),
+    Area("shrunk", "shrunk reproducers", "idle"),
     Area("projects", "running runs' copies of projects", "never", "(?!)"),
     Area("exports", "reproducers being checked", "never", "(?!)"),
     Area("leftovers", "notes on files that trials left outside their world", "never"),

@@ -8,11 +8,11 @@ from repro.search.positions import Verdict
 from repro.verdict.failure import Failure
 
 FORMAT = 1
-Command = Literal["run", "bisect", "matrix", "bump", "diff", "upgrade", "bounds", "replay"]
+Command = Literal["run", "bisect", "matrix", "bump", "diff", "upgrade", "bounds", "replay", "shrink"]
 Find = Literal["regression", "fix"]
 SearchStatus = Literal["found", "range", "not_reproduced", "no_good_end", "inconclusive"]
 RunStatus = Literal["passed", "failed", "skipped"]
-Status = SearchStatus | RunStatus | Literal["preexisting", "outside", "unfinished"]
+Status = SearchStatus | RunStatus | Literal["preexisting", "outside", "shrunk", "unfinished"]
 
 
 @dataclass(frozen=True)
@@ -151,4 +151,4 @@ class Result:
             return 0 if self.status in ("found", "range") else 1
         if self.status == "skipped":
             return 125 if self.command == "run" else 1
-        return 0 if self.status in ("passed", "preexisting") else 1
+        return 0 if self.status in ("passed", "preexisting", "shrunk") else 1

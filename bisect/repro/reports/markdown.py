@@ -10,6 +10,7 @@ from repro.reports import bump, markup, why
 from repro.reports.cells import Grid, grids_of
 from repro.reports.public import public
 from repro.reports.rows import hunks_of
+from repro.reports.shrunk import listings_of
 from repro.reports.stored import StoredRun, scenario_yaml, short_point
 from repro.verdict.failure import Failure
 
@@ -41,6 +42,8 @@ def _blocks(run: StoredRun) -> Iterator[str]:
     else:
         yield f"### {_words(result.headline)}"
         yield from _grids(result)
+        for listing in listings_of(result):
+            yield f"{_code(listing.path)}\n\n{_fenced(listing.text, listing.language, most=300)}"
         if rows := run.rows():
             yield "\n".join(_row(row, run.pull_request) for row in rows)
         for hunk in hunks_of(result):

@@ -23,6 +23,7 @@ from repro.runners.outcome import Outcome
 from repro.runners.place import Launch
 from repro.runners.project import Project
 from repro.runners.seen import Seen
+from repro.runners.world.edited import fenced, is_edited
 from repro.runners.world.observing import Sightings, on_this_machine
 from repro.runners.world.plan import Plan
 from repro.runners.world.planning import Planner
@@ -80,12 +81,13 @@ class LocalPlace:
 
     def world(self, job: Job, staged: Path | None) -> Plan:
         plan = self._planner.plan(job, inherited() | job.scenario.env, staged)
+        plan = fenced(plan, job) if staged else plan
         return _around(Path(job.lock.target.existing), plan) if job.lock.target.existing else plan
 
     def widen(self, job: Job, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
         if plan.covers and self._planner.cover_too(sightings.escaped, plan):
             return True
-        if outcome.passed:
+        if outcome.passed and not is_edited(job):
             return False
         if refused := [*sightings.refused, *sightings.escaped]:
             raise Untestable(

@@ -14,6 +14,7 @@ from repro.reports.html.strips import tiles_of
 from repro.reports.html.trials import logs_of, trial_rows
 from repro.reports.public import public
 from repro.reports.rows import hunks_of
+from repro.reports.shrunk import listings_of
 from repro.reports.stored import StoredRun, label_of, scenario_yaml, short_point
 from repro.reports.templating import templates_of
 
@@ -36,6 +37,7 @@ def render(run: StoredRun) -> str:
         rows=[] if run.bump else run.rows(most_changes=3),
         stages=[(stage, tiles_of(stage, result.trials), plots_of(stage, result.trials)) for stage in result.stages],
         hunks=hunks_of(result),
+        listings=listings_of(result),
         grids=grids_of(result.cells),
         changes=grouped(result.changes)[:_MOST_CHANGES],
         sides=[(name, label_of(side), logs_of(side.outcome), run.lock_of(side)) for name, side in run.sides.items()][
