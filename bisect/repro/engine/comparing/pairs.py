@@ -138,7 +138,7 @@ class Pair:
         elif found.good.draws != found.bad.draws and self._count("seeds") < _affordable(self.good):
             yield lambda: self._shake(self.good, "seeds")
         # Forks of one warm parent put a set in the same order, so these runs are new processes.
-        elif is_reordering(found) and found.words[0].strip() and self._count("order") < _RUNS_OF_AN_ORDER:
+        elif is_reordering(found) and self._count("order") < _RUNS_OF_AN_ORDER:
             yield lambda: self._shake(self.good, "clock")
             yield lambda: self._shake(self.bad, "order")
 

@@ -66,12 +66,14 @@ class Difference(NamedTuple):
             changes = edits(text, own, self.tolerance, versions_between(versions, shown.versions))
             swap = next((each for each in changes if each.is_swap and each[:2] == edit[:2]), None)
             is_near = swap is not None and self._is_near(tokens(text)[edit.start], tokens(own)[swap.new_start])
-            seen[name] = bool(own) == bool(text) and (is_near or touched(changes).isdisjoint(edit.marks))
-        if seen["good"] != seen["bad"]:
-            return "good" if seen["good"] else "bad"
+            if bool(own) == bool(text) and (is_near or touched(changes).isdisjoint(edit.marks)):
+                seen[name] = len(changes)
+        # Where words repeat, a text can be aligned with both sides. Then it is on the nearer one.
+        if seen and seen.get("good") != seen.get("bad"):
+            return min(seen, key=seen.__getitem__)
         if not own and self.good.text and self.bad.text:
             return None
-        return "good" if self.is_open and not seen["bad"] else None
+        return "good" if self.is_open and not seen else None
 
     def _is_near(self, end: str, own: str) -> bool:
         old, new, mine, theirs = map(number, (*self.words, end, own))

@@ -131,7 +131,8 @@ def _aligned(old: Tokens, new: Tokens) -> Iterator[Edit]:
 
 def _lines(words: Tokens) -> Tuple[List[str], List[int]]:
     starts = [0, *(at + 1 for at, word in enumerate(words[:-1]) if word == "\n"), len(words)] if words else [0]
-    return ["".join(map(_shape, words[start:end])) for start, end in zip(starts, starts[1:])], starts
+    rounded = ["0." if word[-1] in "0123456789." and _IS_FLOAT.match(word) else word for word in words]
+    return ["".join(rounded[start:end]) for start, end in zip(starts, starts[1:])], starts
 
 
 def _shape(word: str) -> str:

@@ -30,13 +30,18 @@ def as_code(text: str, name: str = "") -> Code:
     text = with_plain_lines(text)
     if name.lower().endswith(".ipynb") or _NOTEBOOK.match(text):
         code = _with_ipythons_names(from_notebook(text, name or "The notebook"))
-    elif parsed(text) is not None and not _EXPORTED.search(text):
+    elif (tree := parsed(text)) and not _EXPORTED.search(text) and not any(map(_is_a_prompt, tree.body)):
         code = Code(text)
     elif any(map(PROMPT.match, _IN_A_STRING.sub("", text).split("\n"))):
         code = _with_ipythons_names(from_transcript(text))
     else:
         code = _from_cells(text)
     return _with_header(code, code.text if code.form == "notebook" else text, name)
+
+
+def _is_a_prompt(statement: ast.stmt) -> bool:
+    """To Python, `In [1]: x = 2` is an assignment with an annotation."""
+    return isinstance(statement, ast.AnnAssign) and ast.unparse(statement.target).startswith("In[")
 
 
 def _from_cells(text: str) -> Code:

@@ -13,7 +13,8 @@ from repro.scenario.scripts.code import Code, parsed
 # A notebook holds its pictures.
 _LIMIT_MB = 100
 _LONGEST_OF_THE_OTHERS = 2 << 20
-_NOTEBOOK_OR_HEADER = (b"# /// script", b'"cells"', b'"worksheets"', b"get_ipython()")
+# What Python may parse, though it is no plain script or has a header.
+_MARKS = (b"# /// script", b'"cells"', b'"worksheets"', b"get_ipython()", b"In [", b"In[")
 
 
 def code_in(path: Path) -> Code | None:
@@ -23,7 +24,7 @@ def code_in(path: Path) -> Code | None:
             return None
         with path.open("rb") as file:
             data = file.read(_LONGEST_OF_THE_OTHERS)
-        is_marked = path.suffix.lower() == ".ipynb" or any(mark in data for mark in _NOTEBOOK_OR_HEADER)
+        is_marked = path.suffix.lower() == ".ipynb" or any(mark in data for mark in _MARKS)
         # An archive or bytecode, which Python runs too.
         if data.startswith(b"PK\x03\x04") or path.suffix == ".pyc" or (not is_marked and parsed(data)):
             return None

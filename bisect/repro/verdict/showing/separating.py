@@ -49,7 +49,10 @@ def varying(sides: Sides, tolerance: float) -> list[Item]:
 
 
 def is_reordering(difference: Difference) -> bool:
-    return reading_of(difference.good, "words") == reading_of(difference.bad, "words")
+    """Whether a word that was there is still there, and only elsewhere. Other parts of the text may be noise."""
+    texts = [reading_of(item, difference.aspect) for item in (difference.good, difference.bad)]
+    moved = [word for part in difference.words for word in tokens(part) if word[-1].isalnum()]
+    return bool(moved) and all(tokens(texts[0]).count(word) == tokens(texts[1]).count(word) for word in moved[:50])
 
 
 def _pairs(sides: Sides) -> Iterator[tuple[Item, Item]]:
@@ -84,7 +87,8 @@ def _in_item(sides: Sides, good: Item, bad: Item, tolerance: float) -> Iterator[
         # Where the values vary, so may any part of their text.
         if is_shuffled or any(_noise(item, own, "value", tolerance) for item, own in runs):
             return
-    for each in _stable(sides, good, bad, "words" if is_shuffled else "text", tolerance):
+    by_text = _stable(sides, good, bad, "text", tolerance)
+    for each in by_text or (_stable(sides, good, bad, "words", tolerance) if is_shuffled else ()):
         old, new = each.words
         if has_values and not is_shuffled:
             is_rounding = each.size is not None and len(old) == len(new)
@@ -96,17 +100,24 @@ def _in_item(sides: Sides, good: Item, bad: Item, tolerance: float) -> Iterator[
 
 def _is_shuffled(item: Item, runs: Sequence[Shown]) -> bool:
     """Whether the same words come in several orders, as a set's do."""
-    others = (_in(run, item) for run in runs[1:])
-    return any(each.text != item.text and reading_of(each, "words") == reading_of(item, "words") for each in others)
+    return any(_is_reordered(item.text, _in(run, item).text) for run in runs[1:])
+
+
+def _is_reordered(one: str, other: str) -> bool:
+    return one != other and sorted(tokens(one)) == sorted(tokens(other))
 
 
 def _noise(item: Item, runs: Sequence[Shown], aspect: str, tolerance: float) -> set[int]:
     """A float's own spread counts tenfold. Where more than single words vary, their whole lines do."""
     text, marks = reading_of(item, aspect), set[int]()
     for run in runs[1:]:
-        for edit in edits(text, reading_of(_in(run, item), aspect), tolerance / 10):
-            start, end = edit[:2] if edit.is_swap else line_around(tokens(text), *edit[:2])
-            marks.update(edit.marks if edit.is_swap else range(2 * start, 2 * end + 1))
+        changes = edits(text, other := reading_of(_in(run, item), aspect), tolerance / 10)
+        if changes and _is_reordered(text, other):
+            changes = (Edit(changes[0].start, changes[-1].end, 0, 0),)
+        for edit in changes:
+            is_new_line = edit.start == edit.end and tokens(other)[: edit.new_end][-1:] == ("\n",)
+            start, end = line_around(tokens(text), *edit[:2])
+            marks.update(edit.marks if edit.is_swap or is_new_line else range(2 * start, 2 * end + 1))
     return marks
 
 
