@@ -44,6 +44,7 @@ def rendered(repro, browser, result):
         assert browser.seen("Log.entryAdded") == []
         browser.each("details", "e.open = true")
         assert browser.value("document.documentElement.scrollWidth") <= width
+        assert width > 375 or all(browser.each(".scrolls", "e.scrollWidth <= e.clientWidth"))
     assert browser.each("h1") == [result["headline"]]
     assert browser.each("script, #odd") == []
     assert all(browser.each("a[href^='#']", "document.querySelector(e.getAttribute('href')) !== null"))
