@@ -45,13 +45,17 @@ def _advice(found: Explanation) -> Iterator[str]:
         )
 
 
+def _when(found: Explanation) -> str:
+    return f"in {found.bad}" if found.is_exact else f"between {found.good} and {found.bad}"
+
+
 def _gone(gone: Gone, found: Explanation) -> str:
     if found.is_fix:
         return f"{gone.name} is in {found.good}, and not yet in {found.bad}."
     if gone.moved_to:
-        return f"{gone.name} was moved in {found.bad}. Import it from {gone.moved_to}."
+        return f"{gone.name} was moved {_when(found)}. Import it from {gone.moved_to}."
     instead = f" Use {gone.successor}." if gone.successor else f" {gone.alike} is new beside it." if gone.alike else ""
-    return f"{gone.name} was removed in {found.bad}.{instead}"
+    return f"{gone.name} was removed {_when(found)}.{instead}"
 
 
 def _altered(each: Altered, found: Explanation) -> str:
@@ -60,13 +64,13 @@ def _altered(each: Altered, found: Explanation) -> str:
         case "default" if found.is_fix:
             return f"The default of the {argument} is {each.after} in {bad}, and {each.before} in {good}."
         case "default":
-            return f"The default of the {argument} changed from {each.before} to {each.after} in {bad}."
+            return f"The default of the {argument} changed from {each.before} to {each.after} {_when(found)}."
         case "removed" | "renamed" if found.is_fix:
             return f"The {argument} is in {good}, and not yet in {bad}."
         case "renamed":
-            return f"The {argument} was removed in {bad}, and {each.after} took its place."
+            return f"The {argument} was removed {_when(found)}, and {each.after} took its place."
         case "removed":
-            return f"The {argument} was removed in {bad}." + (f" See {each.after}." if each.after else "")
+            return f"The {argument} was removed {_when(found)}." + (f" See {each.after}." if each.after else "")
         case "required":
             return f"The {argument} is required in {bad}." + (f" Its default was {each.before}." if each.before else "")
     return f"The {argument} can only be given by {'name' if each.how == 'keyword only' else 'position'} in {bad}."
@@ -88,7 +92,7 @@ def _unproved(proof: Unproved) -> str:
     sentence = f"nothing: {_OBSTACLES[proof.obstacle]}"
     if proof.compiled and proof.obstacle == "compiled":
         sentence += f" ({_some(proof.compiled)})"
-    elif proof.compiled and proof.obstacle == "nothing flips":
+    elif proof.compiled and proof.obstacle in ("nothing flips", "trials", "time"):
         sentence += ". Compiled code changed too, and cannot be mixed"
     if proof.count > len(proof.suspects):
         sentence += f". The suspects are the likeliest of {proof.count} changes that ran"

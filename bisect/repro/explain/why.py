@@ -53,3 +53,5 @@ class Explanation:
     advice: Advice
     proof: Proved | Unproved | None = None
     trials: int = 0
+    is_exact: bool = True
+    """Whether the two sides are neighbours, so that what differs came with the newer one."""

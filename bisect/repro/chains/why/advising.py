@@ -1,9 +1,11 @@
 """What can be said of a final pair without another trial."""
 
+import csv
 import re
 from contextlib import suppress
 
 from repro.chains.why.pair import Pair
+from repro.engine.findings import Boundary
 from repro.errors import BadInput
 from repro.explain.advice.links import link_for
 from repro.explain.advice.names import gone
@@ -20,9 +22,10 @@ _MOST_FILES = 3
 
 def advise(pair: Pair) -> Explanation:
     advice = Advice(warnings=_warnings(pair))
-    with suppress(OSError, RecursionError):  # The answer stands without it.
+    with suppress(OSError, RecursionError, csv.Error):  # The answer stands without it.
         advice = _from_the_code(pair, advice.warnings)
-    return Explanation(pair.subject, *pair.labels, pair.is_fix, advice)
+    is_exact = isinstance(pair.finding, Boundary) and pair.finding.flip.is_exact
+    return Explanation(pair.subject, *pair.labels, pair.is_fix, advice, is_exact=is_exact)
 
 
 def _from_the_code(pair: Pair, warnings: tuple[Deprecation, ...]) -> Advice:

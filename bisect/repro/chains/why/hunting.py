@@ -1,7 +1,8 @@
 """Looks for a mix that flips the verdict, and then makes it as small as it can be."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from repro import progress
@@ -10,10 +11,12 @@ from repro.engine.flips import smallest
 from repro.explain.code.hunks import BAD, GOOD, Hunk
 from repro.explain.code.ranking import Suspect, ranked
 from repro.explain.code.runs import Run
+from repro.search.subsets import Needs
 
 _FIRST_ALONE = 2
 _FILES_TOGETHER = 2
 _MOST_REPAIRS = 3
+_WORD = re.compile(r"\w+")
 
 
 @dataclass
@@ -77,21 +80,33 @@ class Hunt:
             )
             if not lacking:
                 return
-            yield (attempt := mixer.attempt([*attempt.hunks, *lacking[0].hunks]))
+            earlier = attempt
+            yield (attempt := mixer.attempt([*attempt.hunks, *lacking[0].hunks, *self._callers(lacking[0], base)]))
+            if attempt.clues == earlier.clues:
+                return
+
+    def _callers(self, suspect: Suspect, base: int) -> list[Hunk]:
+        """A method that is brought over for what it sets does nothing until it is called."""
+        first, name = suspect.hunks[0], suspect.name.rpartition(".")[2]
+        is_brought = (first.kind, first.inside) == ("definition", "class") and first.parts[1 - base].text
+        near = (hunk for each in self.suspects if is_brought and each.path == suspect.path for hunk in each.hunks)
+        return [hunk for hunk in near if name in hunk.parts[1 - base].names.attributes]
 
     def narrow(self) -> None:
         """First to the functions and statements that are needed, and then to their hunks."""
         assert self.best is not None
-        mixer, changes = self.mixers[self.best.base], defaultdict(list)
-        for hunk in self.best.hunks:
+        changes, cleared = defaultdict(list), {hunk for suspect in self.cleared for hunk in suspect.hunks}
+        for hunk in sorted(self.best.hunks, key=cleared.__contains__):
             changes[f"{hunk.path} {hunk.name}"].append(hunk)
-        smallest(
-            list(changes), lambda some: self._flips([h for key in changes if key in some for h in changes[key]]), {}
-        )
-        hunks = self.best.hunks
-        smallest(
-            [each.key for each in hunks], lambda some: self._flips([h for h in hunks if h.key in some]), mixer.needs
-        )
+        self._narrow(changes, {})
+        self._narrow({hunk.key: [hunk] for hunk in self.best.hunks}, self.mixers[self.best.base].needs)
+
+    def _narrow(self, units: Mapping[str, Sequence[Hunk]], needs: Needs) -> None:
+        """The likeliest is tried alone before any halving."""
+        if len(units) > 2 and self._flips(next(iter(units.values()))):
+            assert self.best is not None
+            units = {key: own for key, own in units.items() if set(own) <= set(self.best.hunks)}
+        smallest(list(units), lambda some: self._flips([h for key in units if key in some for h in units[key]]), needs)
 
     def _flips(self, hunks: Sequence[Hunk]) -> bool | None:
         assert self.best is not None
@@ -104,10 +119,17 @@ class Hunt:
 def _hunks(suspects: Sequence[Suspect]) -> list[Hunk]:
     """A name that only the bad side has does no harm by being there, and its users may stay."""
     every = [hunk for suspect in suspects for hunk in suspect.hunks]
-    own = (h for each in suspects for h in each.hunks if each.evidence >= 40 or not _takes_a_name(h, BAD))
-    return every if len(suspects) == 1 else list(own) or every
+    own = (h for each in suspects for h in each.hunks if not _takes_a_name(h, BAD) or _is_blamed(each, h))
+    return list(own) or every
+
+
+def _is_blamed(suspect: Suspect, hunk: Hunk) -> bool:
+    return suspect.evidence >= 40 and (hunk.kind != "header" or hunk is suspect.hunks[0])
 
 
 def _takes_a_name(hunk: Hunk, base: int) -> bool:
+    """Whether all that taking the hunk would do is to remove a definition, or a function's parameter."""
     old, new = hunk.parts[base], hunk.parts[1 - base]
+    if hunk.kind == "header":
+        return new.names.bound < old.names.bound and set(_WORD.findall(new.text)) <= set(_WORD.findall(old.text))
     return hunk.inside != "function" and not new.text and bool(old.names.bound) and not hunk.name.endswith("__")

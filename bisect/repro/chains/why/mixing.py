@@ -60,7 +60,7 @@ class Mixer:
 
     @cached_property
     def needs(self) -> dict[str, set[str]]:
-        return needs_among(list(self.hunks.values()), self.base)
+        return needs_among(self.delta, list(self.hunks.values()), self.base)
 
     def attempt(self, chosen: Sequence[Hunk]) -> Attempt:
         keys = [hunk.key for hunk in chosen]

@@ -56,6 +56,7 @@ def _proof(
         return Unproved(_obstacle(spent))
     clues = replace(_clues(pair), favoured={(each.file, each.name) for each in favoured})
     loaded = {path for run in runs for path in run.working} | {place.path for place in clues.places}
+    loaded = {path for path in loaded if path.endswith(".py")}
     with progress.Activity(f"comparing the code of {pair.subject} {' and '.join(pair.labels)}"):
         suspects = ranked(delta.hunks(loaded), runs, clues)
     carriers = (Carrier(delta, base, loaded, names_in(clues.message)) for base in (GOOD, BAD))
@@ -99,8 +100,11 @@ def _clues(pair: Pair) -> Clues:
 
 def _told(pair: Pair, delta: Delta, best: Attempt, runs: int, is_smallest: bool) -> Proved:
     assert best.mix is not None
-    changes = _changes(pair, delta, best.hunks, best.base)
-    carried = tuple(dict.fromkeys(hunk.path if hunk.kind == "file" else hunk.name for hunk in best.carried))
+    named = names_in("\n".join(pair.failure.texts)) if pair.failure else set()
+    # What is carried only adds names. But a part of a function does more, and a name that was missed is the point.
+    own = [h for h in best.carried if h.inside == "function" or (h.kind == "definition" and h.name in named)]
+    changes, others = _changes(pair, delta, [*own, *best.hunks], best.base), (h for h in best.carried if h not in own)
+    carried = tuple(dict.fromkeys(hunk.path if hunk.kind == "file" else hunk.name for hunk in others))
     if best.base == GOOD:
         return Proved("apply", changes, carried, runs, is_smallest)
     return Proved("undo", changes, carried, runs, is_smallest, patch_of(delta, BAD, best.mix))

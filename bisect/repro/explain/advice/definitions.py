@@ -6,13 +6,17 @@ import threading
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from repro.explain.code.trees import Tree, absolute, module_of
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_TOP = re.compile(r"^(class|def|async def) (\w+)", re.M)
-_IMPORT = re.compile(r"^[ \t]*from (\.*)([\w.]*) import (\([^)]*\)|(?:.*\\\r?\n)*.*)", re.M)
+# A pattern that starts with a literal newline is many times faster than one that starts with ^.
+_OUTLINE = re.compile(
+    r"\n(?P<indent> {0,4}|\t)(?:(?P<keyword>async def|def|class) (?P<defined>\w+)|(?P<assigned>\w+)(?:: [^=\n]+)? = "
+    r"|(?:if|try|else|elif|except|with|for)\b.*:\r?(?=\n))"
+)
+_IMPORT = re.compile(r"\n[ \t]*from (\.*)([\w.]*) import (\([^)]*\)|(?:.*\\\r?\n)*.*)")
 _MOST_TRIES = 12
 _MOST_HOPS = 6
 _filters = threading.Lock()
@@ -75,37 +79,37 @@ def parsed(text: str) -> ast.Module | None:
         return None
 
 
-def defined_in(tree: Tree, path: str, name: str = r"\w+") -> list[Definition]:
-    """`name` is a pattern. Of overloads only the last counts, as it does when they run."""
-    text, found = tree.text(path), {}
-    pattern = rf"^([ \t]*)(?:(?:async def|def|class) ({name})\b|({name})(?:: [^=\n]+)? = )"
-    matches = list(re.finditer(pattern, text, re.M)) if not name.isidentifier() or name in text else []
-    tops = list(_TOP.finditer(text)) if any(match[1] for match in matches) else []
-    for match in matches:
-        top = next((each for each in reversed(tops) if each.start() < match.start()), None) if match[1] else None
-        if top and re.search(r"\n[A-Za-z_]", text[top.end() : match.start()]) and not _is_member(text, top, match):
-            top = None  # Under an `if` or a `try` that follows.
-        if len(match[1]) <= 4 and (top is None or top[1] == "class"):
-            owner, own = top[2] if top else "", match[2] or match[3]
-            found[owner, own] = Definition(tree, path, owner, own, match.start())
-    return list(found.values())
+def defined_in(tree: Tree, path: str, name: str | None = None) -> list[Definition]:
+    """Those with this name, or all."""
+    text = tree.text(path)
+    outline = _outline(text) if name is None or name in text else {}
+    return [Definition(tree, path, *key, start) for key, start in outline.items() if name in (None, key[1])]
 
 
-def _is_member(text: str, top: re.Match[str], match: re.Match[str]) -> bool:
-    """Lines that start at the margin may be a docstring's."""
-    return not re.search(r"\n(?:if|try|else|elif|except|with|for)\b.*:\r?\n", text[top.end() : match.start()])
+@lru_cache(maxsize=32)
+def _outline(text: str) -> dict[tuple[str, str], int]:
+    """Where each starts, by its class and its name. Of overloads only the last counts, as it does when they run."""
+    found: dict[tuple[str, str], int] = {}
+    owner: str | None = ""  # None inside a function.
+    for line in _OUTLINE.finditer(f"\n{text}"):
+        indent, keyword, name = line["indent"], line["keyword"], line["defined"] or line["assigned"]
+        if name and (not indent or owner is not None):
+            found[(owner or "") if indent else "", name] = line.start()
+        if not indent and not line["assigned"]:
+            owner = name if keyword == "class" else None if keyword else ""
+    return found
 
 
 def defined_anywhere(tree: Tree, name: str, paths: Iterable[str] | None = None) -> Iterator[Definition]:
     wanted = name.encode()
     for path in tree.modules() if paths is None else paths:
         if wanted in tree.data(path):
-            yield from defined_in(tree, path, re.escape(name))
+            yield from defined_in(tree, path, name)
 
 
 def imports_in(tree: Tree, path: str, name: str) -> Iterator[tuple[str, str]]:
     """Each module from which the file may get this name, and what it is called there."""
-    for found in _IMPORT.finditer(tree.text(path)):
+    for found in _IMPORT.finditer(f"\n{tree.text(path)}"):
         listed = re.sub(r"#.*", "", found[3]) if name in found[3] or "*" in found[3] else ""
         for theirs, ours in re.findall(r"(\w+|\*)(?:\s+as\s+(\w+))?", listed):
             if (ours or theirs) in (name, "*"):
@@ -118,14 +122,14 @@ def resolved(tree: Tree, module: str, name: str, seen: set[tuple[str, str]] | No
     if (module, name) in seen or len(seen) > _MOST_HOPS**2 or not (path := tree.file_of(module)):
         return None
     seen.add((module, name))
-    own = next((each for each in defined_in(tree, path, re.escape(name)) if not each.owner), None)
+    own = next((each for each in defined_in(tree, path, name) if not each.owner), None)
     passed_on = (resolved(tree, *source, seen) for source in imports_in(tree, path, name))
     return own or next(filter(None, passed_on), None)
 
 
 def member(kind: Definition, name: str, hops: int = _MOST_HOPS) -> Definition | None:
     """Of a class, or of the first of its bases that has it."""
-    own = (each for each in defined_in(kind.tree, kind.path, re.escape(name)) if each.owner == kind.name)
+    own = (each for each in defined_in(kind.tree, kind.path, name) if each.owner == kind.name)
     inherited = (member(base, name, hops - 1) for base in (_bases(kind) if hops else ()))
     return next(own, None) or next(filter(None, inherited), None)
 

@@ -62,7 +62,7 @@ def altered(good: Tree, bad: Tree, failure: Failure, sources: Mapping[str, str])
 def altered_in(good: Tree, bad: Tree, path: str, name: str) -> list[Altered]:
     """Of one function, which is named with its class."""
     owner, _, own = name.rpartition(".")
-    sides = ([each for each in defined_in(tree, path, re.escape(own)) if each.owner == owner] for tree in (good, bad))
+    sides = ([each for each in defined_in(tree, path, own) if each.owner == owner] for tree in (good, bad))
     return [each for was, now in zip(*sides, strict=False) for each in _compared(_Use(was, now, None, True))]
 
 

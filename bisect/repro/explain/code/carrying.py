@@ -14,18 +14,25 @@ _MOST_CARRIED = 400
 _MOST_NAMESAKES = 2
 
 
-def needs_among(hunks: Sequence[Hunk], base: int) -> dict[str, set[str]]:
-    """Within a function: a hunk needs those that bind its new variables, and those that drop a use of its old ones."""
-    functions, needs = defaultdict(list), defaultdict[str, set[str]](set)
+def needs_among(delta: Delta, hunks: Sequence[Hunk], base: int) -> dict[str, set[str]]:
+    """A hunk needs those of its scope that bind its new variables, and those that drop a use of its old ones."""
+    scopes, needs = defaultdict(list), defaultdict[str, set[str]](set)
     for hunk in hunks:
-        functions[hunk.path, hunk.name] += [hunk] * (hunk.inside == "function")
-    for hunk in (hunk for own in functions.values() for hunk in own):
-        old, new = hunk.parts[base], hunk.parts[1 - base]
-        lacking, lost = (new.names.used & new.scope) - old.scope, old.names.bound - new.scope
-        for other in functions[hunk.path, hunk.name]:
-            if lacking & other.parts[1 - base].names.bound or lost & other.parts[base].names.used:
-                needs[hunk.key].add(other.key)
-    return needs
+        is_run_there = hunk.inside == "function" or hunk.kind in ("statement", "import")
+        scopes[hunk.path, hunk.name if hunk.inside == "function" else ""] += [hunk] * is_run_there
+    for (path, function), own in scopes.items():
+        for hunk in own:
+            old, new = hunk.parts[base], hunk.parts[1 - base]
+            lacking, lost = (new.names.used & new.scope) - old.scope, (old.names.bound & old.scope) - new.scope
+            if not function and (hunk.kind != "import" or not new.text):
+                lost = old.names.bound - delta.file(path).bound[1 - base]
+            others = own if lacking or lost else ()
+            needs[hunk.key] |= {
+                each.key
+                for each in others
+                if lacking & each.parts[1 - base].names.bound or lost & each.parts[base].names.used
+            }
+    return {key: others for key, others in needs.items() if others}
 
 
 @dataclass(frozen=True)
@@ -56,6 +63,7 @@ class Carrier:
         for name in sorted(part.names.used - part.scope):
             yield from self._binding(hunk.path, name, taken)
             yield from (each for each in self._members[name] if each.path == hunk.path and hunk.inside == "class")
+            yield from self._members[name] if "[" in name and name not in self._bound else ()
         for imported in part.names.imports:
             yield from self._imported(imported, taken)
         for name in sorted(part.names.attributes):
@@ -98,6 +106,11 @@ class Carrier:
         names = Names(bound=frozenset([imported.bound]), imports=(imported,))
         new = Part(source.statement, source.statement, f"{hunk.indent}{imported.code}\n", names)
         return replace(hunk, name=imported.bound, parts=(Part(at, at), new) if self.base == 0 else (new, Part(at, at)))
+
+    @cached_property
+    def _bound(self) -> frozenset[str]:
+        """By any module of the base that changed."""
+        return frozenset[str]().union(*(self.delta.file(path).bound[self.base] for path in self.loaded))
 
     @cached_property
     def _members(self) -> dict[str, list[Hunk]]:

@@ -24,6 +24,7 @@ from repro.explain.code.syntax import (
     meaning,
     names_in,
     statements_of,
+    variables_of,
 )
 
 _SIDES = (GOOD, BAD)
@@ -35,7 +36,8 @@ class _Scope:
     inside: Literal["module", "class", "function"] = "module"
     indent: str = ""
     whole: tuple[range, ...] = ()
-    bound: tuple[frozenset[str], ...] = (frozenset(), frozenset())
+    bound: tuple[dict[str, int], ...] = ()
+    """Each side's variables, with the line that first binds each."""
 
 
 def compared(path: str, good: str | None, bad: str | None) -> Compared:
@@ -66,17 +68,20 @@ class _Comparison:
     def hunk(self, scope: _Scope, kind: Kind, parts: Sequence[Part], is_typing: bool = False) -> Hunk:
         name = scope.name
         if scope.inside == "function":
-            parts = [replace(part, whole=scope.whole[at], scope=scope.bound[at]) for at, part in enumerate(parts)]
+            known = [frozenset(n for n, line in scope.bound[at].items() if line <= parts[at].end) for at in _SIDES]
+            parts = [replace(part, whole=scope.whole[at], scope=known[at]) for at, part in enumerate(parts)]
         elif kind != "header" or not name:
             name = ".".join(filter(None, (name, _label(parts) or ("" if name else "<module>"))))
         return Hunk(self.path, name, kind, (parts[GOOD], parts[BAD]), scope.inside, scope.indent, is_typing)
 
     def block(self, blocks: Sequence[Sequence[Statement]], starts: Sequence[int], scope: _Scope) -> Iterator[Hunk]:
-        """In a function, statements that follow each other and have no counterparts are one hunk."""
+        """In a function, a stretch of statements that another stretch has replaced is one hunk."""
         at = list(starts)
         steps = paired(blocks, self.lines, keeps_order=scope.inside == "function")
         for is_lone, run in groupby(steps, key=lambda step: step.is_lone):
-            for some in [list(run)] if is_lone and scope.inside == "function" else [[step] for step in run]:
+            stretch = list(run)
+            is_replaced = is_lone and scope.inside == "function" and len({not step.good for step in stretch}) > 1
+            for some in [stretch] if is_replaced else [[step] for step in stretch]:
                 if is_lone:
                     yield self._lone(some, at, scope)
                 elif (good := some[0].good) and (bad := some[0].bad) and not some[0].is_same:
@@ -117,7 +122,7 @@ class _Comparison:
             yield from self._finer(self.hunk(scope, kind, parts, is_typing), "")
 
     def _of_a_function(self, pair: Sequence[Statement], scope: _Scope) -> _Scope:
-        bound = tuple(names_in(ast.iter_child_nodes(each.node), self.path).bound for each in pair)
+        bound = tuple(variables_of(each.node, self.path) for each in pair)
         whole = tuple(range(each.start + 1, each.end + 1) for each in pair)
         return replace(scope, inside="function", whole=whole, bound=bound)
 

@@ -24,7 +24,7 @@ class Part:
     statement: int = 0
     """Where its statement starts."""
     scope: frozenset[str] = frozenset()
-    """All that the function around it binds."""
+    """All that the function around it has bound by the time it ends."""
 
 
 @dataclass(frozen=True, eq=False)

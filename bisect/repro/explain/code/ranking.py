@@ -1,6 +1,7 @@
 """Ranks what both changed and ran. Evidence only orders the suspects; trials decide."""
 
 import keyword
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -79,12 +80,17 @@ class _Weigher:
         self.words = {hunk: _changed_words(hunk) for hunk in hunks if self.levels[hunk] or self.is_named(hunk)}
         self.counts = Counter(word for words in self.words.values() for word in words)
         self.partings = _partings(runs)
+        self.differing = {hunk: _differing(hunk, runs) for hunk in self.words}
+        ends = {(hunk.path, hunk.parts[BAD].whole.start) for hunk, own in self.differing.items() if "return" in own}
+        self.turns = {place: nth for nth, place in enumerate(each for each in runs[BAD].returns if each in ends)}
+        """The changed functions whose results differ, in the order in which they ended."""
 
     def is_named(self, hunk: Hunk) -> bool:
         """Whether the failure names something that only one side defines here."""
         good, bad = (part.names.bound for part in hunk.parts)
         module = hunk.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
-        defined = {module} if hunk.kind == "file" else good ^ bad if hunk.inside != "function" else set()
+        own = {name.lstrip(".") for name in good ^ bad if hunk.inside != "function" or name.startswith(".")}
+        defined = {module} if hunk.kind == "file" else own
         return not self.names.isdisjoint(defined)
 
     def suspect(self, hunks: list[Hunk]) -> Suspect:
@@ -95,26 +101,31 @@ class _Weigher:
         evidence += 50 * (first.inside == "function" and _own_name(first) in self.names)
         score = evidence + max(each for _, each in weights.values()) + 25 * is_at_work + self._at_a_parting(first)
         score += 300 * ((first.path, first.name) in self.clues.favoured) + self._by_its_name(first) * is_at_work
+        score += 50 / (1 + self.turns.get((first.path, first.parts[BAD].whole.start), math.inf))
         # Taking away what the other side's callers never had cannot be enough, unless it overrides something.
         is_new = first.kind in ("definition", "file") and not first.parts[GOOD].text and not _is_special(first)
         is_gone = first.kind in ("definition", "file") and not first.parts[BAD].text and not _is_special(first)
         score *= 0.1 if all(hunk.is_typing for hunk in hunks) else 1
         score *= 0.3 if is_new or (is_gone and not self.is_named(first)) else 1
-        stands_out = len(hunks) > 2 and sum(weights[first]) > 2 * sum(weights[hunks[1]]) + 5
+        stands_out = len(hunks) > 1 and sum(weights[first]) > sum(weights[hunks[1]]) + 15
         return Suspect(first.path, first.name, tuple(hunks), score, evidence, is_at_work, stands_out)
 
     def _evidence(self, hunk: Hunk) -> float:
         places = (place for place in self.clues.places if place.path == hunk.path)
         is_hit = any(place.line in _statement_of(hunk, place.side) for place in places)
         mentions = sum(15 + 45 / self.counts[word] for word in self.words[hunk] & self.names)
+        # What an import only defines may never be read, whatever words it holds.
+        mentions *= 1 if self.levels[hunk] == 2 or is_hit or hunk.inside == "function" else 0.5
         return 40 * is_hit + 120 * self.is_named(hunk) + min(mentions, 90)
 
     def _hints(self, hunk: Hunk) -> float:
         words, text = self.words[hunk], " ".join(part.text for part in hunk.parts)
-        values = sum(10 + 30 / self.counts[word] for word in words.intersection(self.clues.values))
-        nearby = 12 * len((set(_WORD.findall(text)) - words) & {*self.names, *self.clues.values})
+        values = sum(5 + 15 / self.counts[word] for word in words.intersection(self.clues.values)) * self.levels[hunk]
+        nearby = 10 * self.levels[hunk] * len((set(_WORD.findall(text)) - words) & {*self.names, *self.clues.values})
         script = sum(12 / self.counts[word] ** 0.5 for word in words & self.script)
-        return min(values, 80) + min(nearby, 24) + min(script, 25) + (self.levels[hunk] == 2) - 5 * hunk.is_typing
+        assigned = set(re.findall(r"^\s*(\w+)(?:\[.*\])? [-+*/]?= ", "\n".join(p.text for p in hunk.parts), re.M))
+        values += 20 * bool((assigned | hunk.parts[BAD].names.bound) & self.differing[hunk])
+        return min(values, 80) + min(nearby, 40) + min(script, 25) + (self.levels[hunk] == 2) - 5 * hunk.is_typing
 
     def _by_its_name(self, hunk: Hunk) -> float:
         parts = {part.lower() for part in re.findall(r"[A-Z]?[a-z]+", hunk.name)}
@@ -138,6 +149,13 @@ def _partings(runs: Sequence[Run]) -> list[tuple[int, Place]]:
         )
         found += list(enumerate(Place(call.caller, side, call.caller_line) for call in own))[:_MOST_PARTINGS]
     return found
+
+
+def _differing(hunk: Hunk, runs: Sequence[Run]) -> set[str]:
+    """The variables of its function or module that both sides have, with other values."""
+    starts = [part.whole.start if hunk.inside == "function" else 0 for part in hunk.parts]
+    good, bad = (run.returns.get((hunk.path, start), {}) for start, run in zip(starts, runs, strict=True))
+    return {name for name in good.keys() & bad.keys() if good[name] != bad[name]}
 
 
 def _holds(hunk: Hunk, place: Place) -> bool:

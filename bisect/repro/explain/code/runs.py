@@ -24,6 +24,11 @@ class Run:
     importing: Mapping[str, frozenset[int]] = field(default_factory=dict)
     calls: tuple[Call, ...] = ()
     """The first of each function outside an import, in order."""
+    returns: Mapping[tuple[str, int], Mapping[str, str]] = field(default_factory=dict)
+    """By a function's file and first line, in order: digests of its variables and of `return` when it first ended.
+
+    A module has the line 0.
+    """
 
     @classmethod
     def of(cls, outcome: Outcome) -> "Run":
@@ -33,7 +38,8 @@ class Run:
                     {str(path): frozenset(map(int, both[at])) for path, both in note["lines"].items()} for at in (0, 1)
                 )
                 calls = (Call(str(a), int(b), str(c), str(d), int(e)) for a, b, c, d, e in note["calls"])
-                return cls(working, importing, tuple(calls))
+                returns = {(str(a), int(b)): dict(each.split("=") for each in c.split()) for a, b, c in note["returns"]}
+                return cls(working, importing, tuple(calls), returns)
         return cls()
 
     def level(self, path: str, lines: range) -> int:

@@ -155,8 +155,8 @@ def names_in(nodes: Iterable[ast.AST], path: str) -> Names:
     waiting = [(node, True) for node in nodes]
     while waiting:
         node, is_own = waiting.pop()
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            used.add(node.id)
+        if isinstance(node, ast.Name | ast.Subscript) and isinstance(node.ctx, ast.Load):
+            used.update(_spelt(node))
         elif isinstance(node, ast.Attribute):
             is_read = isinstance(node.ctx, ast.Load)
             (attributes if is_read else bound).add(node.attr if is_read else f".{node.attr}")
@@ -181,12 +181,29 @@ def bound_in_module(body: Iterable[ast.AST], path: str) -> set[str]:
     return found
 
 
+def variables_of(function: ast.AST, path: str) -> dict[str, int]:
+    """Each with the first line that binds it, counted from 1."""
+    found: dict[str, int] = {}
+    for node in (each for child in ast.iter_child_nodes(function) for each in ast.walk(child)):
+        for name in (*_bound_by(node), *(each.bound for each in _imports(node, path))):
+            found[name] = min(line := getattr(node, "lineno", 0), found.get(name, line))
+    return found
+
+
 def _bound_by(node: ast.AST) -> list[str]:
-    if isinstance(node, ast.Name):
-        return [node.id] * isinstance(node.ctx, ast.Store)
+    if isinstance(node, ast.Name | ast.Subscript):
+        return _spelt(node) if isinstance(node.ctx, ast.Store) else []
     if isinstance(node, ast.arg):
         return [node.arg]
     return [node.name] if isinstance(node, Named | ast.ExceptHandler) and node.name else []
+
+
+def _spelt(node: ast.Name | ast.Subscript) -> list[str]:
+    """An entry of a table, such as `DOCS["name"]`, counts as a name."""
+    if isinstance(node, ast.Name):
+        return [node.id]
+    is_entry = isinstance(node.value, ast.Name) and isinstance(node.slice, ast.Constant)
+    return [ast.unparse(node)] if is_entry else []
 
 
 def _imports(node: ast.AST, path: str) -> list[Import]:

@@ -11,6 +11,8 @@ from contextlib import suppress
 from types import CodeType, FrameType
 from typing import Any, Dict, List, Optional, Set, Tuple
 
+from .values import digests
+
 VARIABLE = "REPRO_TRACE"
 """The subject's top-level folders and files in site-packages."""
 LOG = "ran.log"
@@ -26,6 +28,7 @@ class _Function:
         self.called: Set[bool] = set()
         self.lines: Set[Tuple[bool, int]] = set()
         self.steps = 0
+        self.has_returned = False
 
 
 class _Tracer:
@@ -71,10 +74,14 @@ class _Tracer:
             above = above.f_back
         return "\t0"
 
-    def on_step(self, frame: FrameType, event: str, _: Any) -> Any:
+    def on_step(self, frame: FrameType, event: str, result: Any) -> Any:
         function, line = self.function(frame.f_code), (bool(self.importing), frame.f_lineno)
         if event == "return" and frame.f_code.co_name == "<module>":
             self.importing = max(self.importing - 1, 0)
+            self.write("return", function.path if function else "", 0, "", digests(frame, None))
+        elif event == "return" and function and not self.importing and not function.has_returned:
+            function.has_returned = True
+            self.write("return", function.name, digests(frame, result))
         if function is None or event != "line":
             return self.on_step
         function.steps += 1
@@ -107,13 +114,18 @@ def summary(folder: str) -> Dict[str, Any]:
     """One note for the log of all processes. Calls are in the order in which each was first made."""
     lines: Dict[str, List[Set[int]]] = {}
     calls: Dict[Tuple[str, int, str], List[Any]] = {}
+    returns: Dict[Tuple[str, int], List[Any]] = {}
     with open(os.path.join(folder, LOG), encoding="utf-8", errors="replace") as log:
         for entry in log.read(_MOST_BYTES).splitlines():
             with suppress(ValueError, IndexError):
                 kind, importing, path, line, *rest = entry.split("\t")
                 if kind == "line":
                     lines.setdefault(path, [set(), set()])[int(importing)].add(int(line))
+                elif kind == "return":
+                    if not rest[0].startswith("<"):
+                        returns.setdefault((path, int(line)), [path, int(line), rest[1]])
                 elif importing == "0":
                     calls.setdefault((path, int(line), rest[0]), [path, int(line), rest[0], rest[1], int(rest[2])])
     by_file = {path: [sorted(each) for each in both] for path, both in lines.items()}
-    return {"kind": "ran", "rank": 0, "at": 0, "lines": by_file, "calls": list(calls.values())}
+    found = {"lines": by_file, "calls": list(calls.values()), "returns": list(returns.values())}
+    return dict(found, kind="ran", rank=0, at=0)
