@@ -35,13 +35,8 @@ class Axis(ABC):
     labels: Sequence[str]
     tried: Collection[int] = ()
     """The positions that have had a trial, where that may make another point cheaper."""
-<<<<<<< Updated upstream
     suspect: int | None = None
     """The position that made the change, by other evidence than this search's."""
-=======
-    likely: Sequence[int] = ()
-    """The positions to try before halving, where the code suggests that the flip lies between them."""
->>>>>>> Stashed changes
 
     @property
     def noun(self) -> str:

@@ -196,12 +196,7 @@ class History:
 
     def _axis(self, points: Sequence[Point]) -> CommitAxis:
         axis = CommitAxis(self.context.scenario, self.anchor, self.layouts, self.scope, points)
-<<<<<<< Updated upstream
         axis.suspect = self.lead(self.layouts.mirror, points) if self.lead else None
-=======
-        if self.lead and (position := self.lead(self.layouts.mirror, points)):
-            axis.likely = position, position - 1
->>>>>>> Stashed changes
         return axis
 
 

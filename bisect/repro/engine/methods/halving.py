@@ -95,8 +95,6 @@ class Halving:
         if self.trials.options.every_point:
             return next((at for at in range(self.low, self.high) if at not in verdicts and at not in busy), None)
         points, inside = self.points, flips(verdicts, self.low, self.high)[0].candidates
-        if likely := [at for at in points.axis.likely if at in inside and at not in (*verdicts, *self.closed)]:
-            return next((at for at in likely if at not in busy), None)
         skips = (points.seen[at] for at, verdict in verdicts.items() if verdict == "skip" and at in inside)
         most = min(_MOST_LIKE_SKIPS * len({points.judge(series.trials[0]).reason for series in skips}), MOST_SKIPS)
         weights = self.weights.result() if self.weights.done() and not self.weights.exception() else {}
