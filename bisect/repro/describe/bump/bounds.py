@@ -33,6 +33,8 @@ def headline(bounds: Bounds, quote: Quote) -> str:
         return "The project has no direct dependencies, and so no floors"
     if untested := [quote(each.package) for each in bounds.bounds if each.verdict == "untested"]:
         return f"No floor is false. That of {listed(untested)} is untested, and the lowest testable release passes"
+    if missing := [quote(f"{e.package}>={e.lowest_passing}") for e in bounds.bounds if e.verdict == "missing"]:
+        return f"No floor is false. Where there is none, the oldest release that installs passes: {listed(missing)}"
     return "The floor is true" if len(bounds.bounds) == 1 else f"All {len(bounds.bounds)} floors are true"
 
 
