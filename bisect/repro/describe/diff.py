@@ -105,6 +105,11 @@ def after_a_pass(names: Names, good_fails: bool, ran_as_it_is: bool) -> tuple[Ev
     return () if ran_as_it_is else (Evidence("note", rebuilt),)
 
 
+def after_two_failures(names: Names) -> tuple[Evidence, ...]:
+    text = f"{names.good} was rebuilt here. If it passes where it came from, the cause is outside what was rebuilt"
+    return (Evidence("note", text),)
+
+
 def _compared(bump: Bump, names: Names) -> str:
     if not bump.moves:
         return f"{names.good} and {names.bad} have the same packages" if bump.nothing_moved else ""

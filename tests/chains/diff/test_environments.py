@@ -139,7 +139,10 @@ def test_a_freeze_of_another_machine_is_read_for_its_versions_and_keeps_its_logi
     index.add("toy-windows", "1.0", tag="py3-none-win_amd64")
     repro.write("good.txt", "toy-lib @ file:///C:/wheels/toy_lib-1.2-py3-none-any.whl\ntoy-windows==1.0")
     own = "-e git+https://me:hunter2hunter2@git.invalid/project.git@1234#egg=project"
-    repro.write("bad.txt", f"toy-lib==1.3\ntoy-secret==3.0\n{own}")
+    repro.write(
+        "bad.txt",
+        f"toy-lib==1.3\ntoy-secret @ https://me:hunter2@files.invalid/toy_secret-3.tar.gz?token=hunter2\n{own}",
+    )
     answer = diff(repro, "good.txt", "bad.txt", "import toy_lib")
     assert culprits(answer) == FOUND
     assert "good.txt has `@ file:///` lines for toy-lib, so it was read for its names and versions" in said(answer)

@@ -31,6 +31,8 @@ def result_of(inquest: Inquest, request: BumpRequest, names: Names) -> Result:
             suite = inquest.suites[0]
             ran_as_it_is = suite.build(suite.changes)[0].axis == "side"
             rows += words.after_a_pass(names, inquest.good_fails, ran_as_it_is)
+        elif result.status == "preexisting" and inquest.suites[0].build(frozenset())[0].axis != "side":
+            rows += words.after_two_failures(names)
         return replace(result, headline=words.headline(bump, names), evidence=rows, details=details)
     good, bad = real.run(frozenset()), real.run(real.changes)
     others = list(_what_else(request, inquest))
@@ -53,7 +55,10 @@ def _what_else(request: BumpRequest, inquest: Inquest) -> Iterator[Else]:
         from repro.runners.docker.images.contents import read_image
         from repro.runners.docker.images.differences import outside
 
-        for each in outside(read_image(old.image), read_image(new.image)):
+        images = read_image(old.image), read_image(new.image)
+        was, now = ({each.name: each.url for each in image.packages} for image in images)
+        yield from (Else("source", name, was[name], now[name]) for name in was if was[name] != now.get(name, was[name]))
+        for each in outside(*images):
             yield _file(each.name, each.before, each.after) if each.kind == "file" else Else(*each)
     else:
         yield from _of_the_systems(old, new)

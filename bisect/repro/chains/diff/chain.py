@@ -114,7 +114,7 @@ def _is_broken(suite: Rebuilt, dossier: Dossier) -> bool:
 
 def _is_like(rebuilt: Rebuilt, real: AsTheyAre, inquest: Inquest) -> bool:
     """Whether its good side passes what the real one passes, and its bad side shows the real failure."""
-    inquest.suites = [rebuilt]
+    earlier, inquest.suites = inquest.suites[:1], [rebuilt]
     failures = real.baseline.new_in(real.run(real.changes).reading)
     hunt = replace(real.baseline, failures=failures, whole_suite=True)
     if isinstance(rebuilt.locks.before, str):
@@ -127,7 +127,9 @@ def _is_like(rebuilt: Rebuilt, real: AsTheyAre, inquest: Inquest) -> bool:
             inquest.doubts.append(Doubt("no new state" if trial is bad else "no old state", {"why": why}))
             return False
     of_good, of_bad = hunt.judge(good.reading), hunt.judge(bad.reading)
-    if of_good.verdict != "good":
+    if of_good.verdict != "good" and inquest.unlike:  # The earlier way of rebuilding got further.
+        inquest.suites = earlier
+    elif of_good.verdict != "good":
         inquest.unlike, inquest.unlike_trial = Unlike("good", of_good.reason), good
     elif of_bad.verdict != "bad" and not hunt.resembles(bad.reading):
         inquest.unlike, inquest.unlike_trial = Unlike("bad", None if of_bad.verdict == "good" else of_bad.reason), bad

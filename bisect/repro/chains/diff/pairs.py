@@ -64,6 +64,10 @@ class Rebuilt(Suite):
         packages = [] if len(taken) == len(applied) else ["every package" if spot.point == "everything" else spot.point]
         return spot._replace(point=", ".join([*taken, *packages]) or spot.point), setup
 
+    def passes(self, lock: Lock, spot: Spot) -> bool:
+        setup = Setup(_with(self.variables[0], self.scenario), lock)
+        return self.baseline.judge(self.run_whole(setup, spot).reading).verdict == "good"
+
 
 @dataclass
 class AsTheyAre(Rebuilt):
@@ -105,7 +109,7 @@ def setup_as_it_is(side: Side, scenario: Scenario, trials: Trials, is_here: bool
 def _why_not(listing: Listing, scenario: Scenario, is_here: bool) -> str | None:
     held = {pin.name: pin.version for pin in listing.pins}
     held |= {spec.name: spec.exact or "" for spec in listing.conda.specs} if listing.conda else {}
-    asked = (*scenario.packages, *sorted(runners_in(scenario.command or ())))
+    asked = (*scenario.requirements, *sorted(runners_in(scenario.command or ())))
     if not (listing.image or listing.interpreter):
         return "its Python does not start here"
     if listing.interpreter and not is_here:

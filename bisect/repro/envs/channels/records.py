@@ -40,7 +40,8 @@ class Channels:
         found: dict[str, list[CondaPackage]] = {name: [] for name in names}
         known = scope.once(("conda builds", self), dict[str, list[CondaPackage]])
         if missing := [name for name in names if name not in known]:
-            lists = ask(lambda: self._gateway.query(self.addresses, self._subdirs, missing, recursive=False))
+            with progress.Activity("asking conda's channels"):
+                lists = ask(lambda: self._gateway.query(self.addresses, self._subdirs, missing, recursive=False))
             records = (record for records in lists for record in records)
             for record in sorted(records, key=lambda each: (each.version, not each.track_features, each.build_number)):
                 found[record.name.normalized].append(package_of(record))
@@ -59,9 +60,7 @@ class Channels:
                 platforms=self._subdirs,
                 locked_packages=[record_of(package) for package in preferred],
                 virtual_packages=self._system,
-                channel_priority=rattler.ChannelPriority.Disabled
-                if self.addresses[1:]
-                else rattler.ChannelPriority.Strict,
+                channel_priority=rattler.ChannelPriority.Flexible,
                 exclude_newer=as_of,
             )
         )
@@ -107,7 +106,7 @@ def client() -> rattler.Client:
 def ask(call: Callable[[], Coroutine[Any, Any, T]]) -> T:
     """In a thread of its own, since the caller's may have an event loop. Raises Untestable or MachineTrouble."""
     try:
-        with scope.Pool(1) as pool, progress.Activity("asking conda's channels"):
+        with scope.Pool(1) as pool:
             return pool.submit(lambda: asyncio.run(call())).result()
     except (SolverError, InvalidMatchSpecError) as error:
         why = " ".join(re.sub(r"[│├└─]", " ", str(error)).split())

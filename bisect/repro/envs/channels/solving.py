@@ -16,12 +16,24 @@ Packages = tuple[CondaPackage, ...]
 
 def solved(wanted: Wanted, platform: str, as_of: datetime | None = None) -> Packages:
     """Raises Untestable."""
-    channels = Channels.named((*wanted.channels, *(spec.channel for spec in wanted.specs)), platform)
+    channels = _channels_for(wanted, platform)
     if wanted.is_whole:
         listed = _as_listed(wanted, channels)
         return _as_of(listed, channels, as_of) if as_of else listed
     specs = (f"{address_of(spec.channel)}::{spec}" if spec.channel else str(spec) for spec in wanted.specs)
     return channels.solve(specs, as_of=as_of)
+
+
+def _channels_for(wanted: Wanted, platform: str) -> Channels:
+    """An export names every channel that was configured. If one has all its builds, no other is asked."""
+    named = [*wanted.channels, *(spec.channel for spec in wanted.specs)]
+    if wanted.is_whole and wanted.channels[1:] and not any(spec.channel for spec in wanted.specs):
+        first = Channels.named(["conda-forge" if "conda-forge" in named else named[0]], platform)
+        builds = first.builds(*(spec.name for spec in wanted.specs))
+        found = ((spec, _nearest(spec, builds[spec.name])) for spec in wanted.specs)
+        if all(each and each.build == spec.build for spec, each in found):
+            return first
+    return Channels.named(named, platform)
 
 
 def _as_of(packages: Packages, channels: Channels, as_of: datetime) -> Packages:

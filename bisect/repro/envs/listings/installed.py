@@ -46,12 +46,11 @@ def listing_of(path: Path, name: str) -> Listing:
     if int(python.split(".")[0]) < 3 or int(python.split(".")[1]) < interpreters.OLDEST_MINOR:
         raise BadInput(f"{name} has Python {python}, and trials need 3.{interpreters.OLDEST_MINOR} or later.")
     conda = list(_conda_records(prefix)) if prefix else []
-    of_conda = {file.split("site-packages/")[-1].partition("/")[0] for each in conda for file in each.get("files", ())}
+    of_conda = _files_of_conda(conda)
     pins, records = dict[str, Pin](), dict[str, Path]()
     for record in (record for folder in folders for record in _records_in(folder)):
         fields = _fields(record)
-        is_condas = record.name in of_conda and (text_in(record, "INSTALLER").strip() or "conda") not in ("pip", "uv")
-        if fields.get("name") and fields.get("version") and not is_condas:
+        if fields.get("name") and fields.get("version") and not _is_condas(record, of_conda):
             package = canonicalize_name(fields["name"])
             pins[package] = pins.get(package) or Pin(package, fields["version"])
             records.setdefault(package, record)
@@ -112,6 +111,23 @@ def _conda_records(prefix: Path) -> Iterator[dict[str, Any]]:
                 isinstance(record.get(key), str) for key in ("name", "version", "build")
             ):
                 yield record
+
+
+def _files_of_conda(records: list[dict[str, Any]]) -> dict[str, str | None]:
+    """Those in site-packages, each with its hash where that is known."""
+    files: dict[str, str | None] = {file: None for each in records for file in each.get("files") or ()}
+    for entry in (entry for each in records for entry in (each.get("paths_data") or {}).get("paths", ())):
+        files[entry.get("_path", "")] = entry.get("sha256")
+    known = {path.replace("\\", "/").partition("site-packages/")[2]: sha256 for path, sha256 in files.items()}
+    return {name.partition("/")[0]: None for name in known} | known
+
+
+def _is_condas(record: Path, files: dict[str, str | None]) -> bool:
+    """Pip may have installed the same version again. But a conda package that pip built may name pip too."""
+    installer, name = text_in(record, "INSTALLER"), f"{record.name}/INSTALLER"
+    if record.name not in files or installer.strip() not in ("pip", "uv"):
+        return record.name in files
+    return name in files and files[name] in (None, hashlib.sha256(installer.encode()).hexdigest())
 
 
 def _wanted(records: list[dict[str, Any]], name: str) -> Wanted | None:

@@ -113,7 +113,7 @@ def _of_lines(lines: Iterable[str], name: str, is_table: bool) -> Listing | None
             if stamp := _CONDA_BUILD.search(found[2]):
                 built[pin.name] = datetime.fromtimestamp(int(stamp[1]), UTC)
         elif found := _EDITABLE.fullmatch(line):
-            address = found[1] and without_credentials(found[1]) + (f"#{found[3]}" if found[3] else "")
+            address = found[1] and _without_login(found[1]) + (f"#{found[3]}" if found[3] else "")
             editables.append(
                 Pin(canonicalize_name(found[2]), "", url=address) if address else Pin(line[2:].strip(), "")
             )
@@ -137,6 +137,16 @@ def _referenced(name: str, address: str) -> Pin:
     path = local_path(address)
     if path is None or path.is_file() or (path / "pyproject.toml").is_file() or (path / "setup.py").is_file():
         with suppress(InvalidRequirement):
-            return Pin(name, "", url=without_credentials(Requirement(f"{name} @ {address}").url or ""))
-    told = _ARCHIVE.search(unquote(address))
-    return Pin(name, told[1] if told and index.parse_version(told[1]) else "")
+            return Pin(name, "", url=_without_login(Requirement(f"{name} @ {address}").url or ""))
+    return Pin(name, version_in(address))
+
+
+def version_in(address: str) -> str:
+    """That of a wheel or an sdist. Empty for any other address."""
+    told = _ARCHIVE.search(unquote(address).partition("?")[0])
+    return told[1] if told and index.parse_version(told[1]) else ""
+
+
+def _without_login(address: str) -> str:
+    """A signed address has its login in the query."""
+    return re.sub(r"\?[^#]*", "", without_credentials(address))

@@ -4,20 +4,26 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from typing import Literal
+from urllib.parse import urlsplit
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from repro.chains.bump.states.resolving import pytorch_part
-from repro.envs import index, scope, torch_builds, torch_index
+from repro.envs import cache, index, scope, torch_builds, torch_index
 from repro.envs.agreement import from_conda, requirements_in
 from repro.envs.gpus import Device
+from repro.envs.index_settings import index_settings
+from repro.envs.layers import layer_of
 from repro.envs.listings.copies import copied, is_from_source
+from repro.envs.listings.installed import files_of
 from repro.envs.listings.listing import Listing
+from repro.envs.listings.texts import version_in
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.releases import Release
 from repro.envs.resolver import Resolution, resolve
-from repro.errors import Untestable
+from repro.errors import MachineTrouble, Untestable
 
 _TOOLS = ("pip", "setuptools", "wheel")
 # A freeze that lacks more than this share of its packages' requirements was written by hand, or by MLflow.
@@ -32,6 +38,8 @@ def listed_lock(
     hidden = _TOOLS[: 3 if int(target.minor.partition(".")[2]) < 12 else 1] if listing.hides_tools else ()
     pins = {name: theirs[name] for name in hidden if name in theirs} | {pin.name: pin for pin in listing.pins}
     with scope.Pool(8) as pool:
+        reachable = pool.map(lambda pin: _within_reach(pin, listing, target), pins.values())
+        pins = {pin.name: pin for pin in reachable if pin}
         known = dict(
             zip(pins, pool.map(lambda pin: () if pin.url else index.releases(pin.name), pins.values()), strict=True)
         )
@@ -47,9 +55,24 @@ def listed_lock(
     return lock if listing.floating else _completed(lock, listing, theirs.keys() if other else set(), newest)
 
 
+def _within_reach(pin: Pin, listing: Listing, target: Target) -> Pin | None:
+    """A URL may need a login or a network that this machine lacks. Its file's name may still tell a release."""
+    if not pin.url:
+        return pin
+    hosts = {urlsplit(url).hostname for url in (*index_settings().indexes, "file:///")}
+    with suppress(Untestable, MachineTrouble, ValueError):
+        if not cache.index_only() or urlsplit(pin.url).hostname in hosts:
+            layer_of(pin, target)
+            return pin
+    release = on_the_index(Pin(pin.name, version_in(pin.url)))
+    kind: Literal["not as listed", "not on an index"] = "not as listed" if release else "not on an index"
+    scope.notice(scope.Fallback(kind, f"{pin.name} {release.version}" if release else pin.name, listing.name))
+    return release
+
+
 def on_the_index(pin: Pin) -> Pin | None:
     """With the hashes of its release."""
-    release = None if pin.url else _release_of(pin, index.releases(pin.name))
+    release = None if pin.url or not pin.version else _release_of(pin, index.releases(pin.name))
     return _pin_of(pin.name, release) if release else None
 
 
@@ -91,7 +114,7 @@ def _available(pin: Pin, known: Sequence[Release], listing: Listing, target: Tar
         nearest = next((each for each in usable if each.version >= version), usable[-1])
         scope.notice(scope.Fallback("not as listed", f"{pin.name} {nearest.version}", listing.name))
         return _pin_of(pin.name, nearest)
-    if record and not any(record.parent.rglob("*.so")) and not any(record.parent.rglob("*.pyd")):
+    if record and not any(name.endswith((".so", ".pyd")) for name in files_of(record)):
         scope.notice(scope.Fallback("copied", pin.name, listing.name))
         return copied(pin, record)
     scope.notice(scope.Fallback("not on an index", pin.name, listing.name))
