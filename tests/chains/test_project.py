@@ -101,6 +101,7 @@ def test_with_adds_an_extra_or_a_package_and_leaves_the_projects_versions(projec
 
 @pytest.mark.slow
 def test_run_and_matrix_take_the_project_too(project):
+    assert "--project installs" in project("matrix", *project.flags, "--vary", "widget=1.1").out
     assert project.json("run", *project.flags, "--project")["failure"]["type"] == "KeyError"
     assert project("run", *project.flags, "--project", "--package", "widget", "--at", "1.1").status == 0
     cells = project.json("matrix", *project.flags, "--project", "--vary", "widget=1.1,1.2", "--vary", "gadget=1.0,1.2")

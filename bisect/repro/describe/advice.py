@@ -28,31 +28,36 @@ def for_missing_module(trial: Trial | None, line: CommandLine) -> tuple[Evidence
         python = trial.setup.lock.target.minor
         told = f"Python {python} has no {module}. Name another with --python, or search with --package python."
         return Evidence("try", told), None
-    relation = _relation(module, trial)
-    if relation in ("own", "required"):
-        what = "part of your project" if relation == "own" else "a dependency of your project"
-        told = f"{module} is {what}, and a trial has only the packages that you name. {_WITH_PROJECT}."
-        return Evidence("try", told), NextStep("Install the project", line.changed("--project"))
+    if row := for_missing_project(trial):
+        return row, NextStep("Install the project", line.changed("--project"))
     told = f"{module} is not installed. A trial has only the packages that you name, so add it with --with."
     if trial.setup.scenario.with_project:
         told = f"{module} is not among the project's usual dependencies. Add it with --with, or an extra as '.[NAME]'."
     if package not in WELL_KNOWN:
         told += f" Check first that {package} is its name on the index. If it is your own module, check `project`."
-    told += f" If your project requires it, {_WITH_PROJECT}." * (relation == "unknown")
+    told += f" If your project requires it, {_WITH_PROJECT}." * (_relation(module, trial) == "unknown")
     return Evidence("try", told), NextStep("Install it", line.changed("--with", package))
+
+
+def for_missing_project(trial: Trial) -> Evidence | None:
+    """For a trial that lacks the user's own package, or one that their project requires."""
+    relation = _relation(module, trial) if trial.job and (module := _missing_in(trial)) else None
+    if relation not in ("own", "required"):
+        return None
+    what = "part of your project" if relation == "own" else "a dependency of your project"
+    return Evidence("try", f"{module} is {what}, and a trial has only the packages that you name. {_WITH_PROJECT}.")
 
 
 def without_suspects(trial: Trial, has_suspects: bool) -> BadInput | None:
     """Why a search with no package named cannot start from this trial."""
-    name, failure, module = trial.setup.scenario.name, next(iter(trial.reading.failures), None), _missing_in(trial)
-    is_projects = bool(module) and _relation(module, trial) in ("own", "required")
-    if has_suspects and not is_projects:
+    name, failure = trial.setup.scenario.name, next(iter(trial.reading.failures), None)
+    if row := for_missing_project(trial):
+        return BadInput(f"{name} cannot import {_missing_in(trial)}.", f"{row.text} Add that flag.")
+    if has_suspects:
         return None
     if not failure:
         return BadInput(f"There is nothing to search: {name} passes, and imports no package.", _NAME_AN_AXIS)
     advice = for_missing_module(trial, CommandLine(["bisect"]))
-    if is_projects and advice:
-        return BadInput(f"{name} cannot import {module}.", f"{advice[0].text} Add that flag.")
     cause = f"There is nothing to search: {name} fails with {failure.summary}, which points to no package."
     return BadInput(cause, advice[0].text if advice else _NAME_AN_AXIS)
 
@@ -72,4 +77,5 @@ def _relation(module: str, trial: Trial) -> str | None:
     from repro.envs.lockfiles.projects import relation_of
 
     scenario = trial.setup.scenario
-    return None if scenario.with_project or _is_pythons(module) else relation_of(module, scenario)
+    is_given = scenario.with_project or trial.setup.lock.get(package_name(module))
+    return None if is_given or _is_pythons(module) else relation_of(module, scenario)

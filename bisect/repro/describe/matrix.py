@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from repro.axes.cells import ROW, SCENARIO, Planned, is_package
+from repro.describe.advice import for_missing_project
 from repro.describe.run import STATUS
 from repro.describe.trial import diagnosis_of
 from repro.engine.single import Tried
@@ -37,6 +38,7 @@ def result_of(
         first = next(trial for cell, (trial, _) in zip(cells, tried, strict=True) if cell.group == number)
         told = failure.summary + (f"\n{_when(cells, number)}" if len(groups) > 1 else "")
         evidence += [Evidence(f"FAIL {number}", told), *(row for row in diagnosis_of(first) if row.label != "ranks")]
+        evidence += filter(None, [for_missing_project(first)])
     return Result(
         "matrix",
         status,
