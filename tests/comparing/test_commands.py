@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.command_line import OWN_PYTHON
+from tests.command_line import CHECKOUT, OWN_PYTHON
+from tests.manual import examples, shows
 from tests.repositories import Repository, project
 
 slow = pytest.mark.slow
@@ -226,3 +227,33 @@ def test_one_run_and_a_grid_compare_with_the_scenarios_good_end(index, repro):
     cells = repro.json("matrix", "s.yaml", "--vary", "widget=1.1,1.2")["cells"]
     assert [cell["status"] for cell in cells] == ["passed", "failed"]
     assert "not compared" in rows(repro.json("run", "--script", "check.py", "--package", "widget", "--compare"))["note"]
+
+
+@slow
+@pytest.mark.index
+@pytest.mark.parametrize("page", ["compare", "scripts"])
+def test_the_manuals_example_runs_as_written(real_repro, page):
+    example = next(iter(examples(CHECKOUT / f"docs/{page}.md").values()))
+    for name, text in example.files.items():
+        real_repro.write(name, text)
+    ((arguments, printed),) = example.commands
+    assert shows((ran := real_repro(*arguments)).out, printed), ran
+
+
+@slow
+@pytest.mark.index
+@pytest.mark.parametrize(
+    "case, printed",
+    [
+        ("sklearn_f1_perfect_when_all_wrong", "score"),
+        ("llama_rope_autocast_precision", "gap"),
+        ("state_dict_position_ids_dropped", "keys"),
+    ],
+)
+def test_a_real_case_is_found_with_a_print_in_place_of_its_assertion(real_repro, case, printed):
+    folder = CHECKOUT / "tests/cases" / case
+    known = json.loads((folder / "case.json").read_text())
+    real_repro.write("check.py", (folder / "check.py").read_text().partition("\nassert ")[0] + f"\nprint({printed})\n")
+    flags = [f"--{key}={known[key]}" for key in ("package", "python", "good", "bad")]
+    flags += [f"--with={each}" for each in known["with"]]
+    assert point(real_repro.json("bisect", "--script", "check.py", "--compare", *flags)) == known["first_bad"]

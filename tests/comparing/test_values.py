@@ -49,6 +49,7 @@ def changed(array, at, value):
         (10**9, 10**9 + 1, {"value"}),
         (1.0, float("nan"), {"value"}),
         (7, (7,), {"value"}),
+        (np.array(["a"] * 3000), changed(np.array(["a"] * 3000), 2500, "b"), {"value"}),
         ("a b", "a  b", {"value"}),
         (np.zeros(2, "int32"), np.zeros(2, "int64"), {"value"}),
         (np.zeros((2, 1)), np.zeros((1, 2)), {"value"}),

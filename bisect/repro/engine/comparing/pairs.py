@@ -100,12 +100,17 @@ class Pair:
         return round(fit(each.difference, self.compare).total, 2)
 
     def _is_possible(self, each: Separating) -> bool:
-        difference, known = each.difference, self.stage.context.comparison
-        if known and any(item.key == difference.good.key for item in known.unsteady):
+        difference = each.difference
+        if self._doubts(difference) > 1:
             return False
         # A side that stopped early lacks what follows.
         stopped = (bool(series.trials[0].reading.failures) for series in (self.good, self.bad))
         return self.ends_alike or all(word or not stops for word, stops in zip(difference.words, stopped, strict=True))
+
+    def _doubts(self, difference: Difference) -> int:
+        """How often its item has misled a search. After once the ends run more, and after twice it is left out."""
+        known = self.stage.context.comparison
+        return sum(item.key == difference.good.key for item in known.unsteady) if known else 0
 
     def _sides(self) -> Sides:
         def of(side: Series, way: str) -> list[Shown]:
@@ -138,7 +143,7 @@ class Pair:
         elif found.good.draws != found.bad.draws and self._count("seeds") < _affordable(self.good):
             yield lambda: self._shake(self.good, "seeds")
         # Forks of one warm parent put a set in the same order, so these runs are new processes.
-        elif is_reordering(found) and self._count("order") < _RUNS_OF_AN_ORDER:
+        elif (is_reordering(found) or self._doubts(found)) and self._count("order") < _RUNS_OF_AN_ORDER:
             yield lambda: self._shake(self.good, "clock")
             yield lambda: self._shake(self.bad, "order")
 

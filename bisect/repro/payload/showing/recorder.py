@@ -63,9 +63,13 @@ class Recorder:
                 with warnings.catch_warnings():
                     warnings.simplefilter("ignore")
                     describer = Describer()
-                    self._add(statement, "value", describer.text(value) + "\n")
+                    text = describer.text(value)
+                    self._add(statement, "value", text + "\n")
                     if describer.met_unknown and statement.sizes["state"] < _MOST_PER_STATEMENT // 10:
-                        self._add(statement, "state", Describer(looks_inside=True).text(value) + "\n")
+                        inner = Describer(looks_inside=True)
+                        state = inner.text(value)
+                        # Attributes that were seen only in part cannot vouch for a value.
+                        self._add(statement, "state", (text if inner.is_cut else state) + "\n")
                 statement.is_echo = is_echo and describer.met_unknown
             finally:
                 self.is_describing = False

@@ -3,15 +3,19 @@
 A float may be followed by `±` and a scale. It is then compared relative to that, and not only to its own size.
 """
 
+import datetime
 import math
 import numbers
 import sys
+import zlib
 from collections.abc import ItemsView, KeysView, Mapping, ValuesView
+from itertools import islice
 from typing import Any, Iterable, List, Optional
 
 _MOST_ELEMENTS = 2000
 _BLOCKS = 128
 _MOST_PARTS = 20000
+_MOST_SUMMED = 1000000
 _DEEPEST = 12
 # How much coarser than a Python float each of these is taken to be.
 _COARSER = {"float32": 10, "complex64": 10, "float16": 1000, "bfloat16": 5000}
@@ -22,13 +26,14 @@ class Describer:
 
     def __init__(self, looks_inside: bool = False) -> None:
         self.looks_inside = looks_inside
-        self.met_unknown = False
+        self.met_unknown = self.is_cut = False
         self._room = _MOST_PARTS // 20 if looks_inside else _MOST_PARTS
 
     def text(self, value: Any, depth: int = 0) -> str:
         self._room -= 1
         if self._room < 0 or depth > _DEEPEST:
-            return "..."
+            self.is_cut = True
+            return _summary([value])
         try:
             known = _scalar(value) or self._array_like(value, depth + 1) or self._container(value, depth + 1)
         except Exception:  # A tensor with no data, or a subclass that refuses.
@@ -44,19 +49,27 @@ class Describer:
             return "<repr raises {}>".format(type(error).__name__)
 
     def _each(self, values: Iterable[Any], depth: int) -> List[str]:
-        return [self.text(value, depth) for value, _ in zip(values, range(max(self._room, 1)))]
+        """As many as there is room for, and then one summary of the rest."""
+        waiting, texts = iter(values), []
+        for value in waiting:
+            texts.append(self.text(value, depth))
+            if len(texts) >= _MOST_ELEMENTS or self._room <= 0:
+                rest = list(islice(waiting, _MOST_SUMMED))
+                return texts + ([_summary(rest)] if rest else [])
+        return texts
 
     def _container(self, value: Any, depth: int) -> Optional[str]:
         if hasattr(value, "__dataclass_fields__") and not isinstance(value, (type, Mapping)):
             fields = value.__dataclass_fields__.values()
             value = {field.name: getattr(value, field.name) for field in fields if field.repr}
         if isinstance(value, Mapping) and _is_plain_mapping(value):
-            entries = sorted(zip(self._each(value.keys(), depth), self._each(value.values(), depth)))
-            return "{\n" + "".join("{}: {}\n".format(*entry) for entry in entries) + "}"
+            entries = sorted(((_name(key), held) for key, held in value.items()), key=lambda entry: entry[0])
+            texts = self._each((held for _, held in entries), depth)
+            return "{\n" + "".join("{}: {}\n".format(name, text) for (name, _), text in zip(entries, texts)) + "}"
         if isinstance(value, (list, KeysView, ValuesView, ItemsView)):
             return "[{}]".format(", ".join(self._each(value, depth)))
         if isinstance(value, (set, frozenset)):
-            return "set({})".format(", ".join(sorted(self._each(value, depth))))
+            return "set({})".format(", ".join(self._each(sorted(value, key=_name), depth)))
         return "({})".format(", ".join(self._each(value, depth))) if isinstance(value, tuple) else None
 
     def _array_like(self, value: Any, depth: int) -> Optional[str]:
@@ -109,9 +122,9 @@ class Describer:
         is_list = isinstance(flat, list)
         if len(flat) > _MOST_ELEMENTS and not is_list and (is_float or dtype.startswith(("int", "uint", "bool"))):
             return head + _by_blocks(flat, _COARSER.get(dtype, 1) if is_float else 0)
-        elements = flat if is_list else flat[:_MOST_PARTS].tolist()
+        elements = flat if is_list else flat[:_MOST_SUMMED].tolist()
         sizes = [abs(each) for each in elements if isinstance(each, (float, complex)) and abs(each) < math.inf]
-        if not sizes or not (is_float or dtype.startswith("complex")):
+        if not sizes or len(elements) > _MOST_ELEMENTS or not (is_float or dtype.startswith("complex")):
             return head + self.text(elements, depth)
         # An element near zero is as uncertain as its typical neighbour.
         typical, coarser = sorted(sizes)[len(sizes) // 2], _COARSER.get(dtype, 1)
@@ -135,6 +148,8 @@ def _scalar(value: Any) -> Optional[str]:
         value = value.item()
     if value is None or isinstance(value, (bool, bytes)):
         return repr(value)
+    if isinstance(value, (datetime.date, datetime.time)):
+        return value.isoformat()
     if isinstance(value, str):
         return '"' + str.__str__(value) + '"'
     if not isinstance(value, (int, float, complex)):
@@ -149,6 +164,26 @@ def _scaled(number: Any, typical: float, coarser: int) -> str:
         return repr(number)
     scale = max(abs(number), typical) * coarser
     return float.__repr__(number) + ("±{:.0e}".format(scale) if abs(number) < scale < math.inf else "")
+
+
+def _name(key: Any) -> str:
+    return _scalar(key) or Describer().text(key)
+
+
+def _summary(values: List[Any]) -> str:
+    """The floats in them by their sum, and the other plain values by a digest."""
+    total, squares, digest, count = 0.0, 0.0, 0, 0
+    while values and count < _MOST_SUMMED:
+        value, count = values.pop(), count + 1
+        if isinstance(value, float) and abs(value) < 1e150:
+            total, squares = total + value, squares + value * value
+        elif type(value) in (list, tuple, dict):
+            values.extend(
+                islice(value.items() if isinstance(value, dict) else value, max(_MOST_SUMMED - len(values), 0))
+            )
+        else:
+            digest = zlib.crc32((_scalar(value) or "").encode("utf-8", "replace"), digest)
+    return "... sum {}, digest x{:08x}".format(_scaled(total, squares**0.5, 1), digest)
 
 
 def _by_blocks(flat: Any, coarser: int) -> str:
