@@ -7,7 +7,8 @@ import pytest
 from repro.envs import interpreters
 from tests.chains.bump.project import pins, publish_pytest
 from tests.chains.diff.environments import BROKEN, culprits, diff, said, site_packages, snapshot, stored, uv, venv
-from tests.command_line import OWN_PYTHON
+from tests.command_line import CHECKOUT, OWN_PYTHON
+from tests.manual import examples, shows
 
 FOUND = [("toy-lib", "1.2", "1.3")]
 
@@ -201,6 +202,16 @@ def test_a_removed_module_is_traced_to_its_python_though_packages_differ_too(rea
         answer = diff(real_repro, "good", "bad", f"import six, markupsafe, idna, {module}")
         assert [(each["package"], each["first_bad"]) for each in answer["culprits"]] == [("python", "3.12.0")]
         assert answer["culprit"] == {"subject": "python", "point": "3.12.0"}
+
+
+@pytest.mark.slow
+@pytest.mark.index
+def test_the_manuals_example_runs_as_written(real_repro):
+    (example,) = examples(CHECKOUT / "docs/diff.md").values()
+    for name, text in example.files.items():
+        real_repro.write(name, text)
+    ((arguments, printed),) = example.commands
+    assert shows(real_repro(*arguments).out, printed)
 
 
 @pytest.mark.parametrize("side", ["no-such-side", "notes.txt", "empty.txt", "folder", "01/02/2024"])
