@@ -37,6 +37,12 @@ class Exported:
         lock = run.lock_of(record)
         if lock is None:
             raise BadInput(f"The journal has no lock for {label_of(record)}.", "Repeat the run, and then export it.")
+        if lock.target.conda or lock.target.existing:
+            what = "has conda packages" if lock.target.conda else "ran in an environment of yours, as it is"
+            raise BadInput(
+                f"{label_of(record)} {what}, and a reproducer holds only pip's packages.",
+                "Share the two environments' exports with the command, or the answer from `repro report`.",
+            )
         form = run.scenario_of(record)
         if secret := [name for name, value in form.get("env", {}).items() if HIDDEN in value]:
             form["env"] = {name: value for name, value in form["env"].items() if name not in secret}
