@@ -1,10 +1,13 @@
-"""Shows how `repro`'s own time and memory grow with ten times the commits, and ten times the cells.
+"""Shows how `repro`'s own time and memory grow with the number of commits, cells, pins and files.
 
-python benchmarks/scale.py
+python benchmarks/scale.py [commits|cells|pins|files]...
 """
 
+import os
 import subprocess
+import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 from timing import Timed, time_repro
@@ -55,8 +58,58 @@ def over_cells(folder: Path, count: int) -> Timed:
     )
 
 
+def publish(index: Path, name: str, version: str) -> None:
+    (page := index / name.replace("_", "-")).mkdir(parents=True, exist_ok=True)
+    info, file = f"{name}-{version}.dist-info", f"{name}-{version}-py3-none-any.whl"
+    with zipfile.ZipFile(page / file, "w") as wheel:
+        wheel.writestr(f"{name}.py", f"VERSION = {version}\n")
+        wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr(f"{info}/RECORD", f"{name}.py,,\n")
+    with (page / "index.html").open("a") as listing:
+        listing.write(f'<a href="{file}">{file}</a>')
+
+
+def over_pins(folder: Path, count: int) -> Timed:
+    """A bump of one pin in twenty, from an index in a folder, with an empty cache."""
+    names = [f"repro_scale_{number}" for number in range(count)]
+    (project := folder / "project").mkdir()
+    for side, moved in (("before", ()), ("after", names[::20])):
+        versions = {name: "2.0" if name in moved else "1.0" for name in names}
+        (project / f"{side}.txt").write_text("".join(f"{name}=={version}\n" for name, version in versions.items()))
+        for name in moved or names:
+            publish(folder / "index", name, versions[name])
+    (project / "check.py").write_text(f"import {names[60]} as it\nassert it.VERSION < 2\n")
+    os.environ["UV_DEFAULT_INDEX"] = (folder / "index").as_uri()
+    try:
+        sides = ("--before", "before.txt", "--after", "after.txt")
+        return time_repro(["bump", "--script", "check.py", *sides, "--runner", "local"], folder / "cache", project)
+    finally:
+        del os.environ["UV_DEFAULT_INDEX"]
+
+
+def over_files(folder: Path, count: int) -> Timed:
+    """Twenty trials in a project of so many files."""
+    for number in range(count):
+        (path := folder / "project" / str(number // 100) / f"{number}.py").parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("\n")
+    (folder / "project" / "check.py").write_text("\n")
+    varied = f"env.A={','.join(map(str, range(20)))}"
+    words = ["matrix", "--script", "check.py", "--vary", varied, "--runner", "local"]
+    return time_repro(words, folder / "cache", folder / "project")
+
+
+MEASURES = {
+    "commits": (over_commits, (1000, 10_000)),
+    "cells": (over_cells, (100, 1000)),
+    "pins": (over_pins, (200, 2000)),
+    "files": (over_files, (1, 20_000)),
+}
+
+
 def main() -> None:
-    for name, measure, counts in (("commits", over_commits, (1000, 10_000)), ("cells", over_cells, (100, 1000))):
+    for name in sys.argv[1:] or MEASURES:
+        measure, counts = MEASURES[name]
         for count in counts:
             with tempfile.TemporaryDirectory() as folder:
                 timed = measure(Path(folder), count)
