@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import PurePath
 
 from repro.chains.shrink import showing
-from repro.chains.shrink.case import Case
+from repro.chains.shrink.case import Case, Held
 from repro.chains.shrink.code.program import Origin, Program, Stack
 from repro.verdict.failure import Failure
 from repro.verdict.oracle import Judgement, Oracle, Reading
@@ -25,9 +26,19 @@ class Hunt:
     """As the program that the user wrote shows it."""
     original: Program
 
-    @property
+    @cached_property
     def stack(self) -> Stack:
-        return frozenset(Origin(frame.file, frame.line) for frame in _lines(self.traced(self.failure, self.original)))
+        return self._stack([self.failure], self.original)
+
+    def stack_in(self, held: Held) -> Stack:
+        """Without the calls that have been inlined."""
+        own = self._stack(held.bad.reading.failures, held.case.program) & self.stack
+        return own if own and self.failure.kind not in ("output", "hang") else self.stack
+
+    def _stack(self, failures: Iterable[Failure], program: Program) -> Stack:
+        return frozenset(
+            Origin(line.file, line.line) for each in failures for line in _lines(self.traced(each, program))
+        )
 
     @property
     def failing(self) -> Origin | None:

@@ -20,13 +20,17 @@ _MOST_ROUNDS = 30
 
 class Editor:
     def __init__(self, bench: Bench) -> None:
-        self.bench, self.stack = bench, bench.hunt.stack
+        self.bench = bench
         self._refused: set[tuple[str, str]] = set()
-        self._dead: tuple[Program, set[str]] | None = None
+        self._dead: tuple[Program, Stack, set[str]] | None = None
 
     @property
     def program(self) -> Program:
         return self.bench.case.program
+
+    @property
+    def stack(self) -> Stack:
+        return self.bench.hunt.stack_in(self.bench.history[-1])
 
     def coarsely(self) -> None:
         """What a few trials can do."""
@@ -155,9 +159,9 @@ class Editor:
     def _case(self, base: Case, edit: Callable[[], Program]) -> Case | None:
         """Without what the edit has left unused. None, at no cost of a trial, if it cannot run."""
         if not self._dead or self._dead[0] is not base.program:
-            self._dead = base.program, {each.label for each in dead(base.program, self.stack)}
+            self._dead = base.program, self.stack, {each.label for each in dead(base.program, self.stack)}
         try:
-            program = swept(edit(), self.stack, self._dead[1])
+            program = swept(edit(), *self._dead[1:])
         except (Invalid, RecursionError):
             return None
         is_starred = any("import *" in source.text for source in program.sources.values())

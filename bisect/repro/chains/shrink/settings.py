@@ -32,7 +32,8 @@ def shrink_settings(bench: Bench) -> set[Key]:
     """The sizes below which the bad side passed."""
     needed = {key for key in _sizes(bench) if key == ("world_size",) and _lower(bench, key)}
     case, sizes = bench.case, _sizes(bench)
-    keys = [key for key in settings_of(case) if key not in sizes and key not in _differing(case)]
+    held = [*(key for key in sizes if key in _flat(case.scenario)), *_differing(case)]
+    keys = [key for key in settings_of(case) if not any(each[: len(key)] == key for each in held)]
     by_name = {".".join(key): key for key in keys}
 
     def build(kept: frozenset[str]) -> Case | None:

@@ -27,7 +27,10 @@ from repro.chains.shrink.code.program import (
 )
 
 # Half of a command line or of a path is another command or path, and no overlay may stand in its way.
-_RISKY = re.compile(r"\b(?:subprocess\.\w+|system|popen|Popen|check_call|rmtree|unlink|remove(?:dirs)?|kill(?:pg)?)\(")
+_RISKY = re.compile(
+    r"\b(?:subprocess\.\w+|system|popen|Popen|check_call|check_output|rmtree|unlink|os\.remove\w*|kill(?:pg)?)\("
+    r"|\b(?:run|call)\((?:\[|f?')"
+)
 
 
 def is_risky(statement: ast.stmt) -> bool:

@@ -56,6 +56,7 @@ def _way_to(program: Program, failing: Origin) -> list[ast.stmt]:
 
 
 def _unreturned(statement: ast.stmt) -> ast.stmt:
-    if isinstance(statement, ast.Return) and statement.value:
-        return from_origin(ast.Expr(statement.value), origin_of(statement))
+    match statement:
+        case ast.Return(value) | ast.Expr(ast.Yield(value) | ast.YieldFrom(value)) if value:
+            return from_origin(ast.Expr(value), origin_of(statement))
     return statement

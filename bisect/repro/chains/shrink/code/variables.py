@@ -41,7 +41,11 @@ def aliases(program: Program, stack: Stack) -> Iterator[Edit]:
                     yield Edit(file, header(statement), then=partial(_substituted, header(statement), stack))
                 case ast.Assign([ast.Attribute(ast.Name(owner) as node, name)]):
                     if _is_own_object(names.variables[node], names):
-                        yield Edit(file, f"{owner}.{name}", then=partial(_detached, owner, name))
+                        yield Edit(
+                            file,
+                            f"{owner}.{name} {source.text.count(f'.{name}')}",
+                            then=partial(_detached, owner, name),
+                        )
 
 
 def substitutions(program: Program, stack: Stack) -> Iterator[Edit]:

@@ -1,0 +1,176 @@
+import signal
+
+import pytest
+
+from tests.command_line import OWN_PYTHON
+
+LIBRARY = """
+def parse(text):
+    if VERSION != "1.0" and "-" in text:
+        raise ValueError("cannot parse " + text)
+    return text
+def total(numbers):
+    return sum(numbers) + (VERSION != "1.0")
+"""
+SCRIPT = """
+import shrinkee, shrinkee_extra
+from names import names
+def main():
+    for name in names():
+        print(shrinkee.parse(name))
+main()
+"""
+
+
+@pytest.fixture
+def bisected(repro, index):
+    for version in ("1.0", "2.0"):
+        index.add("shrinkee", version, LIBRARY)
+    index.add("shrinkee-extra", "1.0", date="2001-01-01")
+
+    def bisect(*arguments, script=SCRIPT, name="job.py"):
+        repro.write(name, script)
+        repro.write("names.py", "def names():\n    return ['a', 'b-c']\n")
+        ends = "--package", "shrinkee", "--good", "1.0", "--bad", "2.0", "--with", "shrinkee-extra", "--confirm", "0"
+        found = repro.json("bisect", *ends, "--python", OWN_PYTHON, *(arguments or ("--script", name)))
+        assert found["status"] == "found", found
+
+    return bisect
+
+
+def test_a_script_shrinks_to_a_new_file_that_the_reports_show_and_export_takes(repro, bisected):
+    bisected()
+    refused = repro("shrink", "-o", "job.py")
+    assert refused.status == 2 and "job.py exists" in refused.err
+    mine = repro.write("job_shrunk.py", "mine")
+    answer = repro.json("shrink")
+    small = 'import shrinkee\n\nshrinkee.parse("b-c")\n'
+    assert (answer["status"], answer["lines"]) == ("shrunk", {"before": 8, "after": 3})
+    assert answer["needed"] == ["shrinkee==2.0 (good: 1.0)"]
+    assert (repro.folder / "job_shrunk_2.py").read_text() == small and mine.read_text() == "mine"
+    assert (repro.folder / "job.py").read_text() == SCRIPT.lstrip()
+    assert f"```python\n{small}```" in repro("report").out
+    assert "shrinkee.parse(&#34;b-c&#34;)" in repro("report", "--html").out
+    exported = repro("export")
+    assert exported.status == 0 and "Reproduced" in exported.out, exported
+    assert (repro.folder / "reproducer/project/job.py").read_text() == small
+    assert "extra" not in (repro.folder / "reproducer/bad.txt").read_text()
+
+
+@pytest.mark.slow
+def test_export_shrinks_first_and_writes_nothing_else(repro, bisected):
+    bisected()
+    exported = repro("export", "--shrink")
+    assert exported.status == 0 and exported.out.startswith("Shrank 8 lines to 3\n"), exported
+    assert sorted(path.name for path in repro.folder.iterdir()) == ["job.py", "names.py", "reproducer"]
+    assert [path.name for path in (repro.folder / "reproducer/project").iterdir()] == ["job.py"]
+
+
+@pytest.mark.slow
+def test_a_project_that_no_longer_fails_is_inconclusive(repro, bisected):
+    bisected()
+    repro.write("names.py", "def names():\n    return []\n")
+    ran = repro("shrink", "-o", "small.py")
+    assert ran.status == 1 and "shrinkee 2.0 passes now" in ran.out and not (repro.folder / "small.py").exists()
+
+
+@pytest.mark.slow
+def test_a_run_without_a_good_side_is_refused(repro):
+    repro.write("job.py", "raise SystemExit(1)")
+    repro("run", "--script", "job.py", "--python", OWN_PYTHON)
+    ran = repro("shrink")
+    assert ran.status == 2 and "no trial that passed" in ran.err
+
+
+@pytest.mark.slow
+def test_an_interrupt_keeps_the_best_so_far_and_the_same_command_finishes_it(repro, bisected):
+    bisected()
+    with repro.start("shrink", "-o", "small.py") as process:
+        next(line for line in process.stderr if "lifting" in line)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130 and "The smallest so far is in small.py" in process.stderr.read()
+    assert "from names" not in (repro.folder / "small.py").read_text()
+    answer = repro.json("shrink", "-o", "small.py")
+    assert answer["lines"]["after"] == 3 and any(trial["cached"] for trial in answer["trials"])
+
+
+@pytest.mark.slow
+def test_the_time_limit_ends_the_search(repro, bisected):
+    bisected()
+    answer = repro.json("shrink", "--max-time", "0.01")
+    assert (answer["status"], answer["written"]) == ("inconclusive", [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [
+        ("job.py", "import shrinkee\nprint('a')\ndef show(n):\n    print('total', shrinkee.total(n))\nshow([1, 2])\n"),
+        (
+            "paste.txt",
+            ">>> import shrinkee\n>>> numbers = [1, 2]\n>>> len(numbers)\n2\n>>> shrinkee.total(numbers)\n3\n",
+        ),
+        (
+            "job.ipynb",
+            '{"nbformat": 4, "metadata": {}, "cells": [{"cell_type": "code", "source": "import shrinkee\\nx = 1"},'
+            '{"cell_type": "code", "source": "shrinkee.total([x, 2])"}]}',
+        ),
+    ],
+)
+def test_a_change_in_output_is_followed_through_the_edits(repro, bisected, name, script):
+    bisected("--compare", "--script", name, script=script, name=name)
+    answer = repro.json("shrink")
+    assert answer["lines"]["after"] == 3 and "shrinkee.total([1, 2])" in answer["source"], answer
+    assert answer["failure"]["kind"] == "output" and answer["failure"]["actual"].endswith("4")
+    assert "Reproduced" in repro("export").out
+
+
+@pytest.mark.slow
+def test_a_unittest_case_becomes_a_script(repro, bisected):
+    test = """
+        import unittest, shrinkee
+        class Parsing(unittest.TestCase):
+            def setUp(self):
+                self.name = "b-c"
+            def test_other(self):
+                pass
+            def test_name(self):
+                self.assertEqual(shrinkee.parse(self.name), self.name)
+    """
+    bisected("--", "python", "-m", "unittest", script=test, name="test_names.py")
+    assert repro.json("shrink")["source"] == 'import shrinkee\n\nshrinkee.parse("b-c")\n'
+
+
+@pytest.mark.slow
+@pytest.mark.index
+def test_a_pytest_test_with_fixtures_and_parameters_becomes_a_script(real_repro):
+    real_repro.write("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = ['src']\n")
+    real_repro.write("src/app/__init__.py", "from .versions import read\n")
+    real_repro.write(
+        "src/app/versions.py",
+        "from packaging import version\ndef read(path):\n    return version.parse(path.read_text())\n",
+    )
+    conftest = """
+        import pytest
+        @pytest.fixture(params=[str.strip])
+        def pinned(request, tmp_path, text):
+            path = tmp_path / "pin"
+            path.write_text(request.param(text))
+            yield path
+            path.unlink()
+    """
+    real_repro.write("tests/conftest.py", conftest)
+    test = """
+        import pytest, app
+        class TestReading:
+            @pytest.mark.parametrize("text", ["1.0", pytest.param("1.0-x-y", id="odd")])
+            def test_read(self, pinned, capsys):
+                assert app.read(pinned)
+                assert not capsys.readouterr().out
+    """
+    real_repro.write("tests/test_app.py", test)
+    ends = "--package", "packaging", "--good", "21.3", "--bad", "22.0", "--with", "pytest==7.2.0", "--python", "3.10"
+    assert real_repro.json("bisect", *ends, "--", "pytest")["status"] == "found"
+    answer = real_repro.json("shrink", "--fresh")
+    assert answer["source"] == 'from packaging import version\n\nversion.parse("1.0-x-y")\n'
+    assert answer["needed"] == ["packaging==22.0 (good: 21.3)"]
