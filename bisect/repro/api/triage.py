@@ -18,7 +18,7 @@ from repro.api.scenarios import scenario_from
 from repro.axes.points import parse_date
 from repro.chains.triage import chain
 from repro.chains.triage.drafts import NAME, Draft
-from repro.chains.triage.extras import Allowance
+from repro.chains.triage.extras import Allowance, dispensable
 from repro.chains.triage.rehearsal import Rehearsal
 from repro.describe import triage as describe
 from repro.describe.bisect import result_of
@@ -26,7 +26,7 @@ from repro.describe.commands import CommandLine
 from repro.describe.findings import described
 from repro.describe.trial import output_of
 from repro.engine.trials import Trials
-from repro.envs import index
+from repro.envs import cache, index
 from repro.errors import BadInput, MachineTrouble
 from repro.intake.files import write_files
 from repro.intake.pastes.paste import read_paste
@@ -40,7 +40,7 @@ from repro.reports.stored import StoredRun, scenario_yaml
 from repro.scenario.model import Scenario
 from repro.scenario.private import stored_form
 
-SCENARIO, REPLY = "scenario.yaml", "reply.md"
+SCENARIO, REPLY, SHRUNK = "scenario.yaml", "reply.md", "shrunk.py"
 _SECONDS_A_TRIAL = 180
 
 
@@ -87,7 +87,7 @@ def triage(
             return scenario_from(scenario.model_copy(update=sandbox), cast(Shared, options))
 
         # The report's own text names the run, so that the same report resumes.
-        whole = Draft(Program({SCRIPT: "", "report.txt": text}, SCRIPT))
+        whole = Draft(Program({SCRIPT: "", "report": cache.digest(text)}, SCRIPT))
         opening = with_options(Scenario.model_validate(whole.as_keys() | {"folder": whole.folder()}))
         if not is_local and not options.get("scheduler"):
             _require_docker(opening)
@@ -101,7 +101,24 @@ def triage(
         result, files, journal = Run("bisect", words, [opening], running).do(work)
         told = reply.render(StoredRun(StoredJournal(journal)))
         _write(folder, files | {REPLY: told})
+        if result.culprit and (seconds := allowance.to_shrink(files)):
+            with dispensable("Shrinking"):
+                result, told = _shrunk(result, told, folder, seconds, running)
         return Result(result, lambda _: told.rstrip())
+
+
+def _shrunk(
+    result: record.Result, told: str, folder: Path, seconds: float, running: Running
+) -> tuple[record.Result, str]:
+    """The answer and the reply with the smallest code that still fails."""
+    from repro.api.shrink import shrunk
+
+    small = shrunk(result.run, folder / SHRUNK, seconds, running)
+    if small.status != "shrunk":
+        return result, told
+    told = reply.with_shrunk(told, small.details["source"])
+    cache.write_whole(folder / REPLY, told)
+    return replace(result, details=result.details | {"shrunk": small.details["written"]}), told
 
 
 def _answer(

@@ -14,6 +14,12 @@ def render(run: StoredRun) -> str:
     return markdown.render(run) if run.result.stages else "\n\n".join(_short(run)) + "\n"
 
 
+def with_shrunk(reply: str, source: str) -> str:
+    """Unless that would make it too long for a comment."""
+    longer = f"{reply}\n{markup.folded('The smallest code that fails', markup.fenced(public(source), 'python'))}\n"
+    return longer if len(longer.encode("utf-16-le")) // 2 <= markdown.LIMIT else reply
+
+
 def _short(run: StoredRun) -> Iterator[str]:
     result = run.result
     yield f"### {markup.words(result.headline)}"

@@ -96,6 +96,23 @@ def test_an_exception_that_is_no_longer_raised_is_searched_towards_the_reporters
 
 
 @slow
+def test_given_time_it_proves_the_change_and_shrinks_the_code(index, repro, triage):
+    index.series(GIZMO, [PASS, FAIL])
+    result = triage("Broken", f"unused = 1\n{CODE}", ERROR, f"{GIZMO}==1.1", flags=["--thorough"])
+    assert result["why"]["verified"] and result["why"]["changes"][0]["name"].endswith("spin")
+    assert "unused" not in (repro.folder / result["shrunk"][0]).read_text()
+    assert "The smallest code that fails" in (repro.folder / "triage-report/reply.md").read_text()
+
+
+@slow
+@pytest.mark.parametrize("later", ["", "It is over in 1.1.1."])
+def test_the_fix_of_a_silent_change_is_not_taken_for_its_cause(index, triage, later):
+    for version, code in {"1.0": PASS, "1.1": SLOW, "1.1.1": PASS}.items():
+        index.add(GIZMO, version, code)
+    assert culprit(triage(f"Odd in {GIZMO} 1.1", CODE, later)) == f"{GIZMO} 1.1"
+
+
+@slow
 def test_it_moves_on_to_the_next_suspect(index, triage):
     index.series(EXTRA, [PASS, FAIL])
     index.series(GIZMO, ["from extra_for_tests import spin"] * 2, requires=[EXTRA], date="2022-03-01")

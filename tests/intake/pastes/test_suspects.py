@@ -49,7 +49,8 @@ def test_the_numbers_of_other_things_are_not_the_subjects():
 
 
 def test_a_series_stands_for_its_first_release_and_its_last():
-    assert mentioned("Broken since 2.0") == [("pandas", ["2.0.0", "2.0.3"])]
+    (suspect,) = packages("Broken since 2.0").suspects(["pandas"])
+    assert [str(each.version) for each in (*suspect.mentioned, suspect.implied)] == ["2.0.0", "2.0.3"]
 
 
 def test_a_development_build_has_the_next_release_as_its_stand_in():
@@ -67,6 +68,10 @@ def test_a_development_build_has_the_next_release_as_its_stand_in():
 )
 def test_the_subject_comes_from_the_title_the_traceback_or_the_repository(text, repository):
     assert mentioned(text, ["numpy", "pandas", "xarray"], repository)[0][0] == "xarray"
+
+
+def test_a_repository_that_the_report_does_not_use_is_no_suspect():
+    assert mentioned("Broken in 1.5.3", repository="xarray") == [("pandas", ["1.5.3"])]
 
 
 def test_an_unknown_import_is_a_package_only_with_a_version_that_the_index_has():

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -10,7 +10,6 @@ from repro import progress
 from repro.chains.why import Budget, Pair, explain
 from repro.engine.findings import Chain
 from repro.errors import ReproError
-from repro.intake.pastes.program import Program
 
 _THOROUGH = Budget(trials=40, seconds=300)
 # Of the time that the answer took. With the rehearsal, that keeps a short report within twice the time of its search.
@@ -29,12 +28,12 @@ class Allowance:
         seconds = _SHARE_TO_EXPLAIN * (time.monotonic() - self.began)
         return _THOROUGH if self.is_thorough else Budget(_TRIALS_TO_EXPLAIN, min(seconds, _THOROUGH.seconds or 0))
 
-    def to_shrink(self, program: Program) -> float | None:
+    def to_shrink(self, files: Mapping[str, str]) -> float | None:
         """In seconds. None for code that is short already."""
-        lines = [line.strip() for text in program.sources.values() for line in text.splitlines()]
+        lines = [line.strip() for name, text in files.items() if name.endswith(".py") for line in text.splitlines()]
         is_long = sum(bool(line) and not line.startswith("#") for line in lines) > _LINES_WORTH_SHRINKING
         seconds = min(_SHARE_TO_SHRINK * (time.monotonic() - self.began), _THOROUGH.seconds or 0)
-        return _THOROUGH.seconds if self.is_thorough else seconds if is_long else None
+        return _THOROUGH.seconds if self.is_thorough and lines else seconds if is_long else None
 
 
 def explained(chain: Chain, allowance: Allowance) -> Chain:

@@ -61,10 +61,13 @@ class Survey:
             return None
         unshown = None
         before = versions.just_before(self.suspect)
-        for other in (*versions.others_mentioned(self.suspect, self.start), *before):
-            if unshown and other in before:
+        mentioned = versions.others_mentioned(self.suspect, self.start)
+        for other in (*mentioned, *before, *filter(None, [self.suspect.implied])):
+            if unshown and other not in mentioned:
                 break
             lead, is_shown = self._against(other, sides=1 if unshown else 0)
+            if lead and lead.good == self.start and before and self._is_undone_by(other, before[0]):
+                lead, is_shown = self._against(before[0], sides=0)
             if lead and is_shown:
                 return lead
             unshown = unshown or lead
@@ -115,6 +118,11 @@ class Survey:
                 self.draft, self.seen = draft, {}
             self.seen[release] = trial
         return self.seen[release]
+
+    def _is_undone_by(self, newer: Release, older: Release) -> bool:
+        """Whether the newer release only goes back to the older one's output, so that it is the fix."""
+        old, new = self.at(older, self.start), self.at(newer)
+        return passes(old) and passes(new) and not may_differ(old, new, self.rehearsal)
 
     def _lack(self, release: Release) -> Lack | None:
         return lack_of(self.at(release), self.rehearsal.paste)

@@ -47,6 +47,8 @@ class Suspect:
     """The one that the reporter has: that of the list of packages, or else of the title."""
     stand_ins: tuple[tuple[str, str], ...] = ()
     """Each version that the index lacks, with the release that stands for it."""
+    implied: Release | None = None
+    """The last release of the newest series that it names, since "broken in 1.13" may mean any of them."""
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,9 @@ class Packages:
         known = {*used, *self.traced, *self.listed, *filter(None, [*in_title, self.repository])}
         numbers = list(self._numbers(known))
         spoken = [owner for _, owner, line in numbers if owner and line.number not in self._rows]
-        named = [*used, *self.traced, *spoken, self.repository, *(name for name in in_title if name in self.listed)]
+        named = [*used, *self.traced, *spoken, *(name for name in in_title if name in self.listed)]
+        # A report is often filed with a project that only suffers from the bug.
+        named += [] if used and self.repository not in self.listed else [self.repository]
         head = next((name for name, version in self.listed.items() if version and name in named), None)
 
         def weight(name: str) -> float:
@@ -197,16 +201,14 @@ class Packages:
         kept = [each for each in found if each[0] and (each[0] in sure or _is_near(each[0], anchor))]
         chosen = {release.version: release for release, *_ in kept if release}
         titled = max((r for r, _, line, _ in kept if r and line is self.title), key=_version, default=None)
-        for release, text, _, _ in kept:
-            # "Broken in 1.13" may mean any release of 1.13.
-            series = _series(self.releases(name), release.version) if release and re.fullmatch(_SERIES, text) else []
-            if series and not any(each.version in chosen for each in series[1:]) and release == anchor != listed:
-                chosen[series[-1].version] = series[-1]
+        is_series = not listed and any(each[0] == anchor and re.fullmatch(_SERIES, each[1]) for each in kept)
+        later = _series(self.releases(name), anchor.version)[1:] if anchor and is_series else []
+        implied = later[-1] if later and not any(each.version in chosen for each in later) else None
         nearest = list(chosen.values())[:_MOST_VERSIONS]
         stand_ins = {
             text: str(r.version) for r, text, _, _ in kept if r and "dev" in text and "dev" not in str(r.version)
         }
-        return Suspect(name, tuple(sorted(nearest, key=_version)), listed or titled, tuple(stand_ins.items()))
+        return Suspect(name, tuple(sorted(nearest, key=_version)), listed or titled, tuple(stand_ins.items()), implied)
 
     def _release(self, name: str, text: str, is_owned: bool = True) -> Release | None:
         """A number with no name beside it has to be a release, or a series. Another may have a stand-in."""
