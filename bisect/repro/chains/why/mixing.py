@@ -73,7 +73,8 @@ class Mixer:
         if verdict != "skip":
             return Attempt(self.base, hunks, carried, mix, series, verdict == self.wanted)
         failure = self.stage.judge(series.trials[0]).failure
-        return Attempt(self.base, hunks, carried, mix, series, None, failure and clues_of(failure, self.base, mix))
+        clues = clues_of(failure, self.base, mix) if failure else None
+        return Attempt(self.base, hunks, carried, mix, series, None, clues)
 
     def _setup(self, hunks: Sequence[Hunk], mix: Mix) -> tuple[Spot, Setup]:
         pair, names = self.pair, list(dict.fromkeys(hunk.name for hunk in hunks))

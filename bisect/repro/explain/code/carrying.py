@@ -16,7 +16,7 @@ _MOST_NAMESAKES = 2
 
 def needs_among(delta: Delta, hunks: Sequence[Hunk], base: int) -> dict[str, set[str]]:
     """A hunk needs those of its scope that bind its new variables, and those that drop a use of its old ones."""
-    scopes, needs = defaultdict(list), defaultdict[str, set[str]](set)
+    scopes, needs = defaultdict[tuple[str, str], list[Hunk]](list), defaultdict[str, set[str]](set)
     for hunk in hunks:
         is_run_there = hunk.inside == "function" or hunk.kind in ("statement", "import")
         scopes[hunk.path, hunk.name if hunk.inside == "function" else ""] += [hunk] * is_run_there
@@ -115,7 +115,7 @@ class Carrier:
     @cached_property
     def _members(self) -> dict[str, list[Hunk]]:
         """The functions, classes and attributes that the base has nowhere, by name."""
-        tree, found = self.delta.trees[self.base], defaultdict(list)
+        tree, found = self.delta.trees[self.base], defaultdict[str, list[Hunk]](list)
         hunks = self.delta.hunks(self.loaded)
         texts = {path: tree.text(path) for path in self.loaded}
         defined = set(_all(r"(?:def|class) (\w+)", texts.values()))

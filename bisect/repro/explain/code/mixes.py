@@ -75,7 +75,8 @@ def _diff(old: list[str], new: list[str]) -> Iterator[str]:
     head, tail = max(head - _CONTEXT, 0), max(tail - _CONTEXT, 0)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     for group in SequenceMatcher(None, old, new, autojunk=len(old) > 1000).get_grouped_opcodes(_CONTEXT):
-        spans = ((group[0][at], group[-1][at + 1] - group[0][at]) for at in (1, 3))
+        first, last = group[0], group[-1]
+        spans = (first[1], last[2] - first[1]), (first[3], last[4] - first[3])
         yield "@@ -{} +{} @@\n".format(*(f"{head + start + bool(count)},{count}" for start, count in spans))
         for tag, a, b, c, d in group:
             marked = [f" {line}" for line in old[a:b]]
