@@ -1,8 +1,10 @@
 """Fixes everything that a search does not move: the Python, the companions, and the scenario's own subject."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -13,13 +15,14 @@ from repro.axes.points import is_release, release_at
 from repro.axes.pythons import python_for
 from repro.engine.request import Request
 from repro.engine.trials import Trials
-from repro.envs import index
+from repro.envs import head_start, index, scope
 from repro.envs.anchor import Anchor, Candidate
 from repro.envs.gpus import Device, device_for
+from repro.envs.layers import layers_of
 from repro.envs.lock import Lock, Target
 from repro.envs.releases import Release
 from repro.envs.resolver import exact_version
-from repro.errors import BadInput, Untestable
+from repro.errors import BadInput, ReproError, Untestable
 from repro.scenario.model import Bisect, Scenario, requirement_name
 
 
@@ -54,8 +57,17 @@ def anchor_for(scenario: Scenario, trials: Trials, subject: str, bad: Candidate,
     oldest = min((end.date for end in (bad, *named) if end.date), default=None)
     # The runner chooses a platform that the ends have wheels for.
     searched = Bisect(package=subject, bad=bad.version, good=named[0].version if named else None)
-    target = target_for(scenario.model_copy(update={"packages": beside, "bisect": searched}), trials, ends, oldest)
-    return anchor_on(target, scenario, trials, subject, bad, *named)
+    moving = scenario.model_copy(update={"packages": beside, "bisect": searched})
+    python = python_for(moving, ends, oldest)
+    if trials.runner.name == "local" and not scenario.with_project and (early := head_start.stand_in(python)):
+        trials.spawn(lambda: _download(anchor_on(early, scenario, trials, subject, bad, *named), trials, bad, *named))
+    return anchor_on(trials.runner.target(python, moving), scenario, trials, subject, bad, *named)
+
+
+def _download(anchor: Anchor, trials: Trials, *ends: Candidate) -> None:
+    """What fails here is left for the real target to meet, and what is noticed here is no part of the answer."""
+    with scope.one_run(), suppress(ReproError):
+        trials.together(partial(lambda end: layers_of(anchor.lock(end)), end) for end in ends)
 
 
 def anchor_on(

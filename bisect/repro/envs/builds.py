@@ -11,10 +11,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Protocol
 
-from repro.envs import cache, interpreters
+from repro.envs import cache, head_start, interpreters
 from repro.envs.lock import Target
 from repro.envs.uv import Finished, run_uv
-from repro.errors import MachineTrouble
+from repro.errors import MachineTrouble, Untestable
 from repro.git.calls import without_repository
 
 _TAKES_A_PATH = re.compile(r"--(?:target|output-file|(?:build-)?constraints|overrides|excludes)")
@@ -63,6 +63,10 @@ def run_build(
     A container gets a copy of `sources` and of each absolute path or file: URL among the arguments and requirements.
     What it writes to `--target`, `--out-dir` and `--output-file` comes back, and nothing else does.
     """
+    if early := head_start.wheels_only(target, args):
+        if args[0] != "pip" or _may_build(early[: early.index("--python")], stdin):
+            raise Untestable("its Python has not arrived")
+        return run_uv(early, stdin=stdin, index=index)
     if target.image and _may_build(args, stdin):
         return run_uv(args, stdin=stdin, index=index, execute=partial(_builder().uv, target, sources))
     return run_uv([*args, *host_options(target, args)], stdin=stdin, index=index)

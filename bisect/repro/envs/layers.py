@@ -16,6 +16,7 @@ from repro.envs.uv import UvFailed
 from repro.errors import MachineTrouble, Untestable
 
 _WORTH_SAYING = 200 << 20
+_TOLD_EVERY = 100
 _UNPACKED_PER_DOWNLOADED = 3
 # Asking for a file's size costs a request, so for other packages that is done only when space is short.
 _OFTEN_LARGE = ("torch", "tensorflow", "jax")
@@ -79,7 +80,9 @@ def layers_of(lock: Lock) -> dict[str, Path]:
     missing = [pins for pins, path in every if not path.is_dir()]
     if len(missing) > 1:
         with scope.Pool(8) as pool:
-            list(pool.map(lambda pins: _layer(pins, lock.target, layers.hold), missing))
+            for done, _ in enumerate(pool.map(lambda pins: _layer(pins, lock.target, layers.hold), missing), 1):
+                if not done % _TOLD_EVERY:
+                    progress.note(f"installed {done} of {len(missing)} packages")
     for pins, _ in every:
         layers.update(dict.fromkeys((pin.name for pin in pins), _layer(pins, lock.target, layers.hold)))
     return layers
