@@ -67,6 +67,12 @@ class ByHand:
         ]
         return time_command(["bash", "-ec", "\n".join(steps)], self.folder)[0]
 
+    def download(self) -> None:
+        """Fills uv's cache with every release, so that neither side is timed on the network."""
+        self.set_up()
+        steps = (f"{self.install} {self.case.package}=={each}" for each in self.case.versions)
+        time_command(["bash", "-c", "; ".join(steps)], self.folder)
+
     def loop(self) -> Timed:
         return self._timed(["bash", "-c", _LOOP, "loop", *self.case.versions], r"first bad: (\S+)")
 

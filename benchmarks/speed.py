@@ -26,8 +26,9 @@ GPT2 = Case(
     "transformers", "4.20.0", "4.27.4", CASES / "gpt2_gloo_spawn/check.py", requirements=("torch==1.13.1", "numpy<2")
 )
 LIGHT = Case("packaging", "20.4", "24.2", CASES / "packaging_parse_rejects_legacy_version/check.py")
+REMOVED = Case("huggingface-hub", "0.20.0", "0.30.0", CASES / "hub_cached_download_removed/check.py")
 SCENARIO = ("bisect", CHECKOUT / "scenarios/gpt2_gloo.yaml")
-PARTS = ("help", "light", "releases", "docker", "commits", "tools")
+PARTS = ("help", "light", "removed", "releases", "docker", "commits", "tools")
 
 
 class Bench:
@@ -56,21 +57,30 @@ class Bench:
         show("repro --help", ours, "python -c pass", bare, 1 / 15)
 
     def light(self) -> None:
-        by_hand = ByHand(LIGHT, self.folder / "light")
-        # Alone in its folder: inside a repository, each trial would also get its own copy of that.
-        (project := self.folder / "light-project").mkdir()
-        shutil.copy(LIGHT.script, project)
-        flags = ("bisect", "--script", "check.py", "--package", LIGHT.package, "--good", LIGHT.good, "--bad", LIGHT.bad)
-        flags += ("--python", LIGHT.python)
+        ours, theirs = self.from_nothing("light", LIGHT, runs=3 * self.runs)
+        show("a light package, cache empty", ours, "the loop, with its venv", theirs, 1.2)
+
+    def removed(self) -> None:
+        script = self.folder / "slow.py"
+        script.write_text(f"import time\ntime.sleep(10)\n{REMOVED.script.read_text()}")
+        ours, theirs = self.from_nothing("removed", replace(REMOVED, script=script), runs=1)
+        show("a removed name, in a script of 10 s, cache empty", ours, "the loop, with its venv", theirs, 1.3)
+
+    def from_nothing(self, name: str, case: Case, runs: int) -> list[Timed]:
+        """`repro` with an empty cache, and the loop with no venv. Both find their downloads in uv's cache."""
+        by_hand = ByHand(case, self.folder / name)
+        (project := self.folder / f"{name}-project").mkdir()
+        shutil.copy(case.script, project / "check.py")
+        flags = ("bisect", "--script", "check.py", "--package", case.package, "--good", case.good, "--bad", case.bad)
+        flags += ("--python", case.python)
 
         def loop() -> Timed:
             setting_up = by_hand.set_up()
             timed = by_hand.loop()
             return replace(timed, seconds=timed.seconds + setting_up)
 
-        loop(), self.repro(*flags, cwd=project)  # Fills uv's cache.
-        ours, theirs = self.medians(lambda: self.repro(*flags, empty=True, cwd=project), loop, runs=3 * self.runs)
-        show("a light package, cache empty", ours, "the loop, with its venv", theirs, 1)
+        by_hand.download()
+        return self.medians(lambda: self.repro(*flags, empty=True, cwd=project), loop, runs=runs)
 
     def releases(self, by_hand: ByHand, setting_up: float) -> None:
         self.repro(*SCENARIO)
@@ -87,7 +97,7 @@ class Bench:
             replace(loop, seconds=loop.seconds + setting_up),
             2,
         )
-        show("GPT-2 releases, layers cached, --fresh", warm, "the loop", loop, 5)
+        show("GPT-2 releases, layers cached, --fresh", warm, "the loop", loop, 6)
         show("the same finished command again", again, "the loop", loop, 25)
 
     def docker(self) -> None:
@@ -95,7 +105,7 @@ class Bench:
         local, contained = self.medians(
             lambda: self.repro(*SCENARIO, "--fresh"), lambda: self.repro(*SCENARIO, "--fresh", runner="docker")
         )
-        show("GPT-2 releases, --fresh, --runner docker", contained, "the local runner", local, 1 / 1.5)
+        show("GPT-2 releases, --fresh, --runner docker", contained, "the local runner", local, 1 / 1.3)
 
     def commits(self, by_hand: ByHand, repository: Path) -> None:
         ends = ("4.26.1", "4.27.0")
@@ -104,7 +114,7 @@ class Bench:
         good, bad = (commit_of(repository, version) for version in ends)
         baseline, ours = self.medians(lambda: by_hand.git_bisect(repository, good, bad), lambda: self.repro(*flags))
         show("GPT-2 commits, first time", first, "git bisect run", baseline, None)
-        show("GPT-2 commits, layers cached, --fresh", ours, "git bisect run", baseline, 5)
+        show("GPT-2 commits, layers cached, --fresh", ours, "git bisect run", baseline, 7)
 
     def tools(self, by_hand: ByHand) -> None:
         tools = install_tools(self.folder / "tools")
@@ -144,16 +154,12 @@ def main(arguments: Sequence[str]) -> None:
     options = parser.parse_args(arguments)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Path(folder), options.runs)
-        for part in {"help": bench.help, "light": bench.light, "docker": bench.docker}.items():
-            if part[0] in options.only:
-                part[1]()
+        for part in (bench.help, bench.light, bench.removed, bench.docker):
+            if part.__name__ in options.only:
+                part()
         if {"releases", "commits", "tools"} & set(options.only):
             by_hand = ByHand(GPT2, bench.folder / "gpt2")
-            by_hand.set_up()  # Fills uv's cache, with the releases below.
-            time_command(
-                ["bash", "-c", "; ".join(f"{by_hand.install} transformers=={each}" for each in GPT2.versions)],
-                bench.folder,
-            )
+            by_hand.download()
             setting_up = by_hand.set_up()
             if "releases" in options.only:
                 bench.releases(by_hand, setting_up)
