@@ -141,6 +141,16 @@ def test_a_point_that_disagrees_with_itself_makes_the_difference_noise():
     assert search(["a", lambda _: next(turns), "b"]).status == "not_reproduced"
 
 
+def test_output_that_varies_only_at_the_bad_end_is_pointed_out():
+    turns = itertools.count()
+    assert "add --flaky" in rows(search(["right", lambda _: f"wrong{next(turns)}"]))["note"]
+
+
+def test_a_clock_is_noise_and_no_float_within_the_tolerance():
+    ticks = itertools.count()
+    assert "note" not in rows(search([lambda _: 1.7e9 + next(ticks) / 7] * 2))
+
+
 def test_output_that_is_sometimes_wrong_is_found_with_flaky():
     dice = random.Random(0)
     printed = ["right"] * 2 + [lambda _: dice.choice(["right", "wrong"])] * 2

@@ -1,6 +1,11 @@
 """What counts as a difference between two values or two texts."""
 
+import gzip
+import io
 import json
+import pickle
+import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -99,17 +104,47 @@ def test_an_edited_script_is_judged_by_the_same_statement():
     assert hunted.side(Shown({moved.key: moved}, {}, "one")) is None
 
 
-def test_saved_arrays_compare_by_value(tmp_path, monkeypatch):
-    def written(name, array):
-        (folder := tmp_path / name).mkdir()
-        monkeypatch.setenv("REPRO_NOTES", str(folder))
-        np.savez(folder / "out.npz", array)
-        note_files(["*.npz"], str(folder))
-        return shown_in(list(map(json.loads, next(folder.glob("*.notes")).read_text().splitlines())), [], {})
+def npz(number, version):
+    np.savez(file := io.BytesIO(), np.float64([1, number]))
+    return file.getvalue()
 
-    good = written("good", np.float64([1, 0.3]))
-    assert not weights(good, written("close", np.float64([1, 0.1 + 0.2])))
-    assert weights(good, written("far", np.float64([1, 0.4]))) == {"value"}
+
+def safetensors(number, version):
+    header = {"a": {"dtype": "F64", "shape": [1], "data_offsets": [0, 8]}, "__metadata__": {"by": version}}
+    return struct.pack("<Q", len(text := json.dumps(header).encode())) + text + struct.pack("<d", number)
+
+
+def png(number, version):
+    pixels = zlib.compress(bytes([0, round(number * 10)]), len(version) - 4)
+    chunks = {b"IHDR": struct.pack(">IIBB3x", 1, 1, 8, 0), b"tEXt": version.encode(), b"IDAT": pixels}
+    return b"\x89PNG\r\n\x1a\n" + b"".join(struct.pack(">I4s", len(v), k) + v + bytes(4) for k, v in chunks.items())
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        npz,
+        safetensors,
+        png,
+        lambda number, version: pickle.dumps({"version": version, "weight": number}),
+        lambda number, version: gzip.compress(f"a,{number}".encode(), mtime=len(version)),
+        lambda number, version: f"\0{number:.1f} by {version}".encode(),
+        lambda number, version: b"a\r\n" if number > 0.35 else b"a\n",
+    ],
+    ids=["npz", "safetensors", "png", "pickle", "gzip", "binary", "line ends"],
+)
+def test_a_file_compares_by_what_it_holds_and_not_by_the_release_that_wrote_it(tmp_path, monkeypatch, saved):
+    def written(number, version):
+        (folder := tmp_path / version).mkdir()
+        monkeypatch.setenv("REPRO_NOTES", str(folder))
+        (folder / "out").write_bytes(saved(number, version))
+        note_files(["out"], str(folder))
+        notes = list(map(json.loads, next(folder.glob("*.notes")).read_text().splitlines()))
+        return shown_in(notes, [], {"widget": version})
+
+    good = written(0.3, "1.9.0")
+    assert not weights(good, written(0.1 + 0.2, "1.10.0"))
+    assert weights(good, written(0.4, "1.11.0")) == {"value"}
 
 
 texts = st.lists(st.sampled_from(["a", "b", " ", "\n", ",", "1", "2.5", "-3", "1.2.3", "é"]), max_size=12).map("".join)

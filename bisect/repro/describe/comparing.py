@@ -65,8 +65,11 @@ def without_a_difference(comparison: Comparison, compare: Compare) -> Iterator[E
     if comparison.is_empty:
         yield Evidence("note", "nothing was shown. Print the value, or name a file with --set compare.files=FILE")
     if comparison.slight:
-        told = f"floats differ by less than the tolerance of {compare.tolerance:g}"
-        yield Evidence("note", f"{told}. To hunt that, add --set compare.tolerance=0")
+        slight = comparison.slight.difference
+        told = f"floats differ within the tolerance of {compare.tolerance:g}, as in {_place(slight.good)}"
+        yield Evidence("note", f"{told}: {brief(slight)}\nTo hunt that, add --set compare.tolerance=0")
+    for item in comparison.erratic[:1]:
+        yield Evidence("note", f"{_place(item)} varied only at the bad end. If that is the regression, add --flaky")
 
 
 def _others(comparison: Comparison, lead: str) -> Iterator[Evidence]:
@@ -74,8 +77,9 @@ def _others(comparison: Comparison, lead: str) -> Iterator[Evidence]:
     for each in comparison.others:
         # The lines of one array or table are one difference to a reader.
         item = each.difference.good
-        if not (hunted and item.key == hunted.good.key and item.source == "script"):
-            places.setdefault((item.key, item.source != "script" and each.difference.edit), each)
+        is_statement = item.source in ("script", "library")
+        if not (hunted and item.key == hunted.good.key and is_statement):
+            places.setdefault((item.key, not is_statement and each.difference.edit), each)
     if not (others := list(places.values())):
         return
     lines = [

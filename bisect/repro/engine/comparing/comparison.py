@@ -16,8 +16,10 @@ class Comparison:
     """What varied between the runs of one side."""
     unsteady: tuple[Item, ...] = ()
     """What seemed to differ, until a later point disagreed with itself."""
-    slight: bool = False
-    """Whether floats differ within the tolerance."""
+    erratic: tuple[Item, ...] = ()
+    """What varied at the bad side alone."""
+    slight: Separating | None = None
+    """Floats that differ within the tolerance."""
     is_empty: bool = False
     """Whether neither side showed anything."""
     is_cut: bool = False

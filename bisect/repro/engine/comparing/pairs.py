@@ -14,7 +14,7 @@ from repro.payload.showing.difference import Difference
 from repro.payload.showing.items import Shown
 from repro.scenario.comparing import Compare
 from repro.verdict.showing.hints import fit
-from repro.verdict.showing.separating import WEIGHTS, Separating, Sides, is_reordering, separating, varying
+from repro.verdict.showing.separating import WEIGHTS, Separating, Sides, erratic, is_reordering, separating, varying
 
 Wanted = Callable[[Separating], bool]
 # A coin that falls alike twice at each end is met once in eight, so quick trials run more often.
@@ -56,6 +56,14 @@ class Pair:
                 run()
         return None
 
+    def repeat(self) -> None:
+        """Where no difference is left, what the answer says of noise needs two runs of each side."""
+        sides = self._sides()
+        if sides.good and sides.bad and separating(Sides(sides.good[:1], sides.bad[:1]), 0):
+            for series in (self.bad, self.good):
+                if len(series.trials) < 2:
+                    self.stage.run(series)
+
     def candidates(self) -> list[Separating]:
         """The best first: the one that the hints describe, else the first of those that weigh most."""
         compare, sides = self.compare, self._sides()
@@ -84,13 +92,15 @@ class Pair:
             return known
         others = tuple(each for each in self.candidates() if each != hunted)
         notes = [note for side in (self.good, self.bad) for note in side.trials[0].outcome.noted("files")]
+        slight = () if hunted or others else separating(sides, 0)
         return Comparison(
             hunted,
             others,
             is_hinted=hunted is not None and self.is_hinted(hunted),
             noise=tuple(varying(sides, compare.tolerance)),
             unsteady=known.unsteady,
-            slight=not hunted and not others and any(each.difference.size for each in separating(sides, 0)),
+            erratic=tuple(erratic(sides, compare.tolerance)),
+            slight=next((each for each in slight if each.difference.size), None),
             is_empty=not sides.good[0].items and not sides.bad[0].items,
             is_cut=sides.good[0].is_cut or sides.bad[0].is_cut,
             unwritten=tuple(p for p in compare.files if not any(n["names"] for n in notes if n["pattern"] == p)),

@@ -47,6 +47,8 @@ def _from_the_good_end(points: Points, good: int) -> OnAxis | None:
     found = pair.chosen(pair.is_asked_for)
     if not (found and pair.is_hinted(found)) and (differing := _by_its_companions(points, pair, good)):
         return differing
+    if not found and pair.ends_alike:
+        pair.repeat()
     _hunt(points, pair, found)
     reading = pair.good.trials[0].reading
     if found or pair.bad.trials[0].reading.failures:
@@ -129,7 +131,7 @@ def _passes(series: Series) -> bool:
 
 def _good_end_at(points: Points, position: int, pair: Pair, found: Separating) -> OnAxis | None:
     """Unless `expected` vouches for this point, it is only one of those that do not show the bad end's value."""
-    is_open = not fit(found.difference, pair.compare).expected
+    is_open = found.difference.is_open or not fit(found.difference, pair.compare).expected
     points.ends = replace(points.ends, good=position)
     _hunt(points, pair, found)
     points.set_oracle(replace(points.oracle, differences=(found.difference._replace(is_open=is_open),)))

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Dict, NamedTuple, Optional, Tuple
 
-from .edits import Edit, distance, edits, line_around, number, tokens, touched, versions_between
+from .edits import EXACT, Edit, distance, edits, line_around, number, tokens, touched, versions_between
 from .items import Item, Shown
 
 # A float belongs to a side if it is within this share of the way to the other.
@@ -77,6 +77,8 @@ class Difference(NamedTuple):
 
     def _is_near(self, end: str, own: str) -> bool:
         old, new, mine, theirs = map(number, (*self.words, end, own))
+        if self.tolerance == EXACT:
+            return False
         return bool(old and new and mine and theirs and abs(mine[0] - theirs[0]) <= _NEAR * abs(old[0] - new[0]))
 
     def towards(self, shown: Shown, side: str) -> Optional["Difference"]:
@@ -110,7 +112,7 @@ class Difference(NamedTuple):
             alike = (each for each in changes if words.intersection(new[each.new_start : each.new_end]))
             aspect, edit = ("text", next(alike, changes[0])) if changes else (aspect, edit)
         old, now = (re.sub("±[0-9]e[-+][0-9]+", "", reading_of(item, aspect)) for item in (self.good, self.bad))
-        most_lines = _MOST_LINES if self.good.source == "script" else 3
+        most_lines = _MOST_LINES if self.good.source in ("script", "library") else 3
         if all(len(text) <= _MOST_CHARACTERS and text.count("\n") <= most_lines for text in (old, now)):
             return old.strip("\n"), now.strip("\n")
         return _around(old, edit), _around(now, edit.reversed)

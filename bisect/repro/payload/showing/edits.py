@@ -1,6 +1,7 @@
 """Where two texts differ, word by word. Floats within the tolerance and the packages' versions do not count."""
 
 import re
+import struct
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tuple
@@ -8,15 +9,20 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Sequence, Set, Tu
 _SUFFIX = r"(?:\.?(?:a|b|rc|dev|post)[0-9]+|\+[a-z][\w.]*)"
 _VERSION = r"v?[0-9]+(?:\.[0-9]+){{2,}}{0}*|v?[0-9]+\.[0-9]+{0}+|v[0-9]+\.[0-9]+".format(_SUFFIX)
 _FLOAT = r"(?:(?<!\w)-)?(?:[0-9]+\.(?!\.)[0-9]*(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+][0-9]+)(?:±[0-9]e[-+][0-9]+)?"
-_TOKEN = re.compile(r"{}|{}|(?<!\w)-[0-9]\w*|\w+|[ \t]+|.".format(_VERSION, _FLOAT), re.S)
+_TIME = r"[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?"
+_MOMENT = r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}[T ])?" + _TIME
+_TOKEN = re.compile(r"{}|{}|{}|(?<!\w)-[0-9]\w*|\w+|[ \t]+|.".format(_MOMENT, _VERSION, _FLOAT), re.S)
+_IS_WHOLE = re.compile(r"-?[0-9]{1,13}\.0*(?:±|$)")
 _IS_FLOAT = re.compile(_FLOAT + "$")
 _IS_NUMBER = re.compile(r"[-v]?[0-9]")
 # Below this size, a float is compared as if it had it. With the usual tolerance that allows 1e-8, as NumPy does.
 _LEAST_SCALE = 1e-3
 _MOST_PAIRS = 4000000
+EXACT = -1.0
+"""The tolerance at which even a float's spelling counts."""
 Tokens = Tuple[str, ...]
-Versions = Tuple[Tuple[str, str], ...]
-"""Of each package whose version differs: that of the first text, and that of the second."""
+Versions = Tuple[Tuple[str, str, str], ...]
+"""Of each package whose version differs: its name, that of the first text, and that of the second."""
 
 
 class Edit(NamedTuple):
@@ -57,11 +63,24 @@ def number(token: str) -> Optional[Tuple[float, float]]:
 def distance(one: str, other: str) -> Optional[float]:
     """The relative error between two floats. None unless both are."""
     mine, theirs = number(one), number(other)
-    return abs(mine[0] - theirs[0]) / max(mine[1], theirs[1]) if mine and theirs else None
+    if not mine or not theirs:
+        return None
+    return abs(mine[0] - theirs[0]) / max(mine[1], theirs[1]) or 1e-300 * (one.startswith("-") != other.startswith("-"))
+
+
+def _is_within(one: str, other: str, tolerance: float) -> bool:
+    """Rounding does not turn one whole number into another, unless the dtype has no fractions at that size."""
+    error = distance(one, other)
+    if error is None or error > tolerance:
+        return False
+    sizes = [abs(float(word.partition("±")[0])) for word in (one, other) if _IS_WHOLE.match(word)]
+    if len(sizes) < 2 or sizes[0] == sizes[1] or any(word.partition("±")[2].strip("0e+") for word in (one, other)):
+        return True
+    return all(size > 1 << 20 and struct.unpack("f", struct.pack("f", size))[0] == size for size in sizes)
 
 
 def versions_between(one: Dict[str, str], other: Dict[str, str]) -> Versions:
-    return tuple(sorted({(one[name], other[name]) for name in one if other.get(name, one[name]) != one[name]}))
+    return tuple(sorted({(name, one[name], other[name]) for name in one if other.get(name, one[name]) != one[name]}))
 
 
 def line_around(words: Tokens, start: int, end: int) -> Tuple[int, int]:
@@ -87,8 +106,8 @@ def edits(one: str, other: str, tolerance: float, versions: Versions = ()) -> Tu
     old, new = tokens(one), tokens(other)
     found = []
     for edit in () if one == other else _aligned(old, new):
-        error = distance(old[edit.start], new[edit.new_start]) if edit.is_swap else None
-        if not (error is not None and error <= tolerance) and not _is_padding(old, new, edit):
+        is_slight = edit.is_swap and _is_within(old[edit.start], new[edit.new_start], tolerance)
+        if not is_slight and (tolerance == EXACT or not _is_padding(old, new, edit)):
             found += [] if edit.is_swap and _is_version(old, new, edit, versions) else [edit]
     return tuple(found)
 
@@ -102,9 +121,16 @@ def _is_padding(old: Tokens, new: Tokens, edit: Edit) -> bool:
 
 def _is_version(old: Tokens, new: Tokens, edit: Edit, versions: Versions) -> bool:
     words = [side[at].lstrip("v").partition("+")[0] for side, at in ((old, edit.start), (new, edit.new_start))]
-    for pair in versions if all(word[:1].isdigit() for word in words) else ():
+    for name, *pair in versions if all(word[:1].isdigit() for word in words) else ():
         parts = [re.findall(r"[0-9]+", version.partition("+")[0]) for version in pair]
-        forms = [{version.partition("+")[0], ".".join(own[:2]), ".".join(own[:3])} for version, own in zip(pair, parts)]
+        # Cut down to two parts, a version looks like any float. Then a label or quotes have to say what it is.
+        label = "".join(old[max(edit.start - 9, 0) : edit.start]).rpartition("\n")[2].lower()
+        is_labelled = "version" in label or name.split()[-1].lower() in label or label.endswith(("'", '"'))
+        is_labelled = is_labelled or old[edit.start].startswith("v")
+        forms = [
+            {version.partition("+")[0], ".".join(own[: 2 if is_labelled else 3]), ".".join(own[:3])}
+            for version, own in zip(pair, parts)
+        ]
         if words[0] in forms[0] and words[1] in forms[1]:
             return True
         # As in (2, 1, 0), where one part is the word and the others stand beside it.

@@ -7,6 +7,11 @@ from typing import Any, Dict, Iterator, List, NamedTuple, Sequence, Tuple
 Key = Tuple[str, int, str, int]
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 _REDRAWN = re.compile(r"^[^\n\r\x08]*[\r\x08].*\n?", re.M)
+_PROGRESS = re.compile(r"[0-9] ?%|[0-9] ?/ ?[0-9?]|it/s|s/it|B/s|[\u2500-\u259f]|===|###|^\W*$")
+# All that these print is about the environment, such as its commits and its optional packages.
+_LISTS_VERSIONS = re.compile(
+    r"\b(?:show_versions|print_versions|show_config|show_runtime|collect_env|get_pretty_env_info|version_info)\("
+)
 _WORD = re.compile(r"[^\s'\"(),:;<>=\[\]{}]+")
 _OF_AN_ENVIRONMENT = re.compile(
     r"site-packages|/envs/[0-9a-f]{8}|/layers/[\w.+-]+-[0-9a-f]{8}|/\.envs/|/repro-[0-9a-f]{10}"
@@ -19,7 +24,7 @@ class Item(NamedTuple):
     """All that one statement showed, or the rest of a rank's output, or one file."""
 
     source: str
-    """script, warnings, stdout or file."""
+    """script, library (what that printed while the statement ran), warnings, stdout or file."""
     rank: int = 0
     name: str = ""
     """Of the script or the file."""
@@ -32,6 +37,8 @@ class Item(NamedTuple):
     """The same, with objects of unknown classes given by their attributes. Empty if there are none."""
     draws: str = ""
     is_echo: bool = False
+    is_cut: bool = False
+    """Whether the text or the values go on."""
 
     @property
     def key(self) -> Key:
@@ -54,9 +61,10 @@ def shown_in(notes: Sequence[Dict[str, Any]], outputs: Sequence[str], versions: 
     draws = " ".join(sorted(record["draws"] for record in records))
     items: Dict[Key, Item] = {}
     for item in (*_printed(records, outputs, draws), *_files(notes, draws)):
-        item = item._replace(text=masked(item.text), value=masked(item.value), state=masked(item.state))
+        text = item.text.replace("\r", "\\r") if item.source == "file" else item.text
+        item = item._replace(text=masked(text), value=masked(item.value), state=masked(item.state))
         earlier = items.get(item.key)  # Several processes may warn.
-        if item.text.strip():
+        if item.text.strip() and not _LISTS_VERSIONS.search(item.code):
             lines = sorted((earlier.text + item.text).splitlines(True)) if earlier else [item.text]
             items[item.key] = item._replace(text="".join(lines))
     named = {"module " + name: version for record in records for name, version in record["versions"].items()}
@@ -70,12 +78,18 @@ def shown_in(notes: Sequence[Dict[str, Any]], outputs: Sequence[str], versions: 
 
 
 def masked(text: str) -> str:
-    """Without colours, lines that redraw themselves, addresses, and paths into an environment."""
+    """Without colours, progress bars, addresses, and paths into an environment."""
     text = _COLOUR.sub("", text).replace("\r\n", "\n")
-    text = _REDRAWN.sub("", text) if "\r" in text or "\x08" in text else text
+    text = _REDRAWN.sub(_as_left, text) if "\r" in text or "\x08" in text else text
     if _OF_AN_ENVIRONMENT.search(text):
         text = _WORD.sub(lambda word: "<path>" if _OF_AN_ENVIRONMENT.search(word.group()) else word.group(), text)
     return _ADDRESS.sub("0x...", text)
+
+
+def _as_left(line: Any) -> str:
+    """What stays on the screen of a line that redraws itself, unless that is a progress bar."""
+    last: str = re.split(r"[\r\x08]", line.group())[-1]
+    return "" if _PROGRESS.search(last) else last
 
 
 def _printed(records: List[Dict[str, Any]], outputs: Sequence[str], draws: str) -> Iterator[Item]:

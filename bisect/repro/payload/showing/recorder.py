@@ -4,6 +4,7 @@ import atexit
 import bisect
 import json
 import os
+import re
 import sys
 import warnings
 from contextlib import suppress
@@ -18,6 +19,10 @@ VARIABLE = "REPRO_COMPARE"
 MOST_CHARACTERS = 1 << 20
 _MOST_PER_STATEMENT = 200000
 _WRITES_WITH_DRAWS = 20
+_DECIMAL = re.compile(r"\s*-?[0-9]+\.[0-9]+\s*")
+# Through these the script itself writes to stderr.
+_MESSENGERS = ("logging", "traceback", "pprint")
+_FRAMES = re.compile(r"^(?:  .*|Traceback \(most recent call last\):)$\n?", re.M)
 
 
 def wanted() -> Optional[Dict[str, Any]]:
@@ -29,7 +34,9 @@ class _Statement:
         self.parts: Dict[str, List[str]] = {"text": [], "value": [], "state": []}
         self.sizes = dict.fromkeys(self.parts, 0)
         self.draws = ""
-        self.is_echo = False
+        self.is_echo = self.is_cut = False
+        self.is_printing = False
+        """From when it hands over a value until that is printed."""
 
 
 class Recorder:
@@ -57,7 +64,10 @@ class Recorder:
     def see(self, value: Any, is_echo: bool = False) -> Any:
         """Gives the value back. `is_echo` if a call only returned what the script had already, as `fit` does."""
         statement = self._statement("script")
-        if not self.is_describing and statement.sizes["value"] < _MOST_PER_STATEMENT:
+        if self.is_describing:
+            return value
+        statement.is_printing = True
+        if self._has_room(statement, "value"):
             self.is_describing = True
             try:
                 with warnings.catch_warnings():
@@ -75,6 +85,15 @@ class Recorder:
                 self.is_describing = False
         return value
 
+    def see_formatted(self, text: str) -> str:
+        """A rounded number is still a number, and never a version."""
+        self.see(float(text) if _DECIMAL.fullmatch(text) else text)
+        return text
+
+    def printed(self, result: Any) -> Any:
+        self._statement("script").is_printing = False
+        return result
+
     def _statement(self, source: str) -> _Statement:
         frame: Any = sys._getframe()
         while frame is not None and frame.f_code.co_filename != self.script:
@@ -83,10 +102,15 @@ class Recorder:
         key = source, self.starts[nth - 1] if nth else 0
         return self.statements.get(key) or self.statements.setdefault(key, _Statement())
 
+    def _has_room(self, statement: _Statement, part: str) -> bool:
+        if statement.sizes[part] < _MOST_PER_STATEMENT and self.room[part] > 0:
+            return True
+        statement.is_cut = statement.is_cut or part != "state"
+        self.is_cut = self.is_cut or part == "text"
+        return False
+
     def _add(self, statement: _Statement, part: str, text: str) -> None:
-        """Whole pieces, so that a cut does not move with the length of a version or a path."""
-        if statement.sizes[part] >= _MOST_PER_STATEMENT or self.room[part] <= 0:
-            self.is_cut = self.is_cut or part == "text"
+        if not self._has_room(statement, part):
             return
         statement.parts[part].append(text[:MOST_CHARACTERS])
         statement.sizes[part] += len(text)
@@ -102,13 +126,23 @@ class Recorder:
             if is_output and room[0] > 0:
                 self.written.append(text[: room[0]])
                 room[0] -= len(text)
-            # What libraries write on stderr is logs and progress.
-            if not self.is_describing and (is_output or sys._getframe(1).f_code.co_filename == self.script):
-                self._add(self._statement("script"), "text", text)
+            if not self.is_describing:
+                self._attribute(text, sys._getframe(1), is_output)
             return count
 
         with suppress(AttributeError):
             stream.write = write
+
+    def _attribute(self, text: str, frame: Any, is_output: bool) -> None:
+        """A library's own words are kept apart, since no value of the statement stands behind them."""
+        while frame.f_back and str(frame.f_globals.get("__name__")) in _MESSENGERS:
+            # A traceback's frames move from release to release.
+            frame, text = frame.f_back, _FRAMES.sub("", text) if frame.f_globals["__name__"] != "pprint" else text
+        statement = self._statement("script")
+        if frame.f_code.co_filename == self.script or (is_output and statement.is_printing):
+            self._add(statement, "text", text)
+        elif is_output:  # What libraries write on stderr is logs and progress.
+            self._add(self._statement("library"), "text", text)
 
     def _watch_warnings(self) -> None:
         import logging
@@ -147,7 +181,9 @@ class Recorder:
         statements = []
         for (source, line), each in list(self.statements.items()):
             fields: Dict[str, Any] = {part: joined(pieces) for part, pieces in each.parts.items()}
-            fields.update(source=source, line=line, code=self.code.get(line, ""), is_echo=each.is_echo)
+            fields.update(
+                source=source, line=line, code=self.code.get(line, ""), is_echo=each.is_echo, is_cut=each.is_cut
+            )
             statements += [dict(fields, draws=each.draws or draws)] * bool(fields["text"])
         own = {"script": joined([self.script]), "digest": self.digest, "written": joined(self.written)}
         whole = {"draws": draws, "versions": _versions(), "is_cut": self.is_cut, "began": self.began}

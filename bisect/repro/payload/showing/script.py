@@ -12,12 +12,12 @@ import zlib
 from typing import Any, Dict, List, Optional
 
 from . import chance, recorder
+from .printing import Printing, text_of, through
 
-_PRINTING = ("print", "pprint", "display")
+GOES_ON = "# Its author went on after this error."
+"""A line of converted code. Where output is compared, the statement above it raises only once the rest has run."""
 _TOP_LEVEL_AWAIT = getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0)
 _COROUTINE = 0x80
-# A function may be pickled to a process that has no recorder.
-_HOOK = "__import__('builtins').__dict__.get('_repro_{}', lambda value: value)(None)"
 
 
 def main(arguments: List[str]) -> None:
@@ -49,17 +49,35 @@ def run(argv: List[str], code: Optional[str]) -> None:
         starts = (node.lineno for node in ast.walk(tree) if isinstance(node, ast.stmt))
         digest = "{:x}".format(zlib.crc32(code.encode("utf-8", "replace")))
         recording.follow(path, digest, {line: lines[line - 1].strip()[:300] for line in starts})
-        _Printing().visit(tree)
+        Printing().visit(tree)
         _seed_after_imports(tree)
     _Showing(lines).visit(tree)
+    if recording and is_converted and GOES_ON in lines:
+        _put_off_the_error(tree, lines.index(GOES_ON))
     vars(builtins).update(_hooks(recording, vars(module), is_converted))
     compiled = compile(ast.fix_missing_locations(tree), path, "exec", flags, dont_inherit=True)
-    running = eval(compiled, vars(module))
-    if compiled.co_flags & _COROUTINE:
-        __import__("asyncio").run(running)
+    try:
+        running = eval(compiled, vars(module))
+        if compiled.co_flags & _COROUTINE:
+            __import__("asyncio").run(running)
+    except Exception:
+        if not _put_off:
+            raise
+    if _put_off:
+        raise _put_off[0]
 
 
 _kept: List[types.ModuleType] = []
+_put_off: List[Any] = []
+
+
+def _put_off_the_error(tree: Any, line: int) -> None:
+    """Of the last statement that begins by that line."""
+    for nth in [nth for nth, statement in enumerate(tree.body) if statement.lineno <= line][-1:]:
+        guard: Any = ast.parse("try: pass\nexcept Exception: _repro_put_off()").body[0]
+        for node in ast.walk(guard):
+            ast.copy_location(node, tree.body[nth])
+        guard.body, tree.body[nth] = [tree.body[nth]], guard
 
 
 def _print_error(kind: Any, error: Any, frames: Any) -> None:
@@ -77,7 +95,7 @@ def _hooks(recording: Optional[recorder.Recorder], names: Dict[str, Any], is_pro
         if value is None:
             return
         if recording:
-            recording.see(value, is_call and any(value is each for each in list(names.values())))
+            recording.see(value, is_call and _is_echo(value, names))
         try:
             text = repr(value)
         except Exception as error:
@@ -86,22 +104,22 @@ def _hooks(recording: Optional[recorder.Recorder], names: Dict[str, Any], is_pro
             text = "<repr raises {}>".format(type(error).__name__)
         vars(builtins).update({"_": value} if is_prompt else {})
         sys.stdout.write(text + "\n")
+        if recording:
+            recording.printed(None)
 
-    hooks = {"show": show, "show_result": lambda value: show(value, True), "seed": lambda _: chance.seed_all()}
-    hooks.update({"see": recording.see} if recording else {})
+    hooks: Dict[str, Any] = {"show": show, "show_result": lambda value: show(value, True)}
+    hooks.update(seed=lambda _: chance.seed_all())
+    if recording:
+        hooks.update(see=recording.see, see_formatted=recording.see_formatted, printed=recording.printed)
+        hooks.update(put_off=lambda: _put_off.append(sys.exc_info()[1]))
     return {"_repro_" + name: hook for name, hook in hooks.items()}
 
 
-def _through(hook: str, value: Any) -> Any:
-    call: Any = ast.parse(_HOOK.format(hook), mode="eval").body
-    for node in ast.walk(call):
-        ast.copy_location(node, value)
-    call.args = [value]
-    return call
-
-
-def _is_text(node: ast.AST) -> bool:
-    return type(node).__name__ == "Str" or (type(node).__name__ == "Constant" and isinstance(vars(node)["value"], str))
+def _is_echo(value: Any, names: Dict[str, Any]) -> bool:
+    """Whether a call gave back what the script had already, or the parts of a plot."""
+    first = value[0] if type(value) in (list, tuple) and value else value
+    is_drawn = str(type(first).__module__).startswith(("matplotlib.", "seaborn."))
+    return is_drawn or any(value is each for each in list(names.values()))
 
 
 def _seed_after_imports(tree: Any) -> None:
@@ -110,11 +128,11 @@ def _seed_after_imports(tree: Any) -> None:
     for nth, statement in enumerate(tree.body):
         if isinstance(statement, (ast.Import, ast.ImportFrom)):
             last = nth
-        elif not (isinstance(statement, ast.Pass) or (isinstance(statement, ast.Expr) and _is_text(statement.value))):
+        elif not (isinstance(statement, ast.Pass) or (isinstance(statement, ast.Expr) and text_of(statement.value))):
             break
     if last is not None:
         nothing = ast.copy_location(ast.Tuple(elts=[], ctx=ast.Load()), tree.body[last])
-        tree.body.insert(last + 1, ast.copy_location(ast.Expr(_through("seed", nothing)), tree.body[last]))
+        tree.body.insert(last + 1, ast.copy_location(ast.Expr(through("seed", nothing)), tree.body[last]))
 
 
 class _Showing(ast.NodeTransformer):
@@ -130,30 +148,6 @@ class _Showing(ast.NodeTransformer):
             return self.generic_visit(node)
         line, end = getattr(node, "end_lineno", None) or node.lineno, getattr(node, "end_col_offset", None) or 0
         is_silenced = self.lines[line - 1].encode("utf-8", "replace")[end:].partition(b"#")[0].strip().endswith(b";")
-        if not _is_text(node.value) and not is_silenced:
-            node.value = _through("show_result" if isinstance(node.value, ast.Call) else "show", node.value)
+        if text_of(node.value) is None and not is_silenced:
+            node.value = through("show_result" if isinstance(node.value, ast.Call) else "show", node.value)
         return node
-
-
-class _Printing(ast.NodeTransformer):
-    """Hands the recorder each value that is printed. A decorator may compile its function, so that is left alone."""
-
-    def visit(self, node: Any) -> Any:
-        if isinstance(node, ast.FunctionDef) and node.decorator_list:
-            return node
-        self.generic_visit(node)
-        if isinstance(node, ast.Call) and getattr(node.func, "id", getattr(node.func, "attr", "")) in _PRINTING:
-            node.args = [self._seen(argument) for argument in node.args]
-        return node
-
-    def _seen(self, argument: Any) -> Any:
-        if isinstance(argument, ast.Starred):
-            spread = ast.copy_location(ast.List(elts=[argument], ctx=ast.Load()), argument)
-            return ast.copy_location(ast.Starred(value=_through("see", spread), ctx=ast.Load()), argument)
-        parts = argument.values if isinstance(argument, ast.JoinedStr) else []
-        fields = [part for part in parts if isinstance(part, ast.FormattedValue)]
-        if fields and not any(field.format_spec for field in fields):
-            for field in fields:
-                field.value = _through("see", field.value)
-            return argument
-        return argument if _is_text(argument) else _through("see", argument)

@@ -1,6 +1,6 @@
 """Writes a value down by what it holds, in words that no release's `repr` changes.
 
-A float may be followed by `±` and a scale. It is then compared relative to that, and not only to its own size.
+A float is followed by `±` and a scale, against which its error counts where that is more than its own size.
 """
 
 import datetime
@@ -19,6 +19,8 @@ _MOST_SUMMED = 1000000
 _DEEPEST = 12
 # How much coarser than a Python float each of these is taken to be.
 _COARSER = {"float32": 10, "complex64": 10, "float16": 1000, "bfloat16": 5000}
+# In an array of doubles, rounding reaches this share of the tolerance of a typical element.
+_REACH_OF_A_DOUBLE = 1e-3
 
 
 class Describer:
@@ -92,6 +94,8 @@ class Describer:
             return "\n".join(["frame {}".format(value.shape), self.text(value.index, depth), *lines])
         if _is(value, "pandas", "Series"):
             return "series\n{}\n{}".format(self.text(value.index, depth), self._column(value, value.name, depth))
+        if _is(value, "pandas", "Categorical"):
+            return self._column(value, None, depth)
         if _is(value, "pandas", "Index"):
             return "index " + self._column(value, list(value.names), depth)
         return None
@@ -99,7 +103,10 @@ class Describer:
     def _column(self, column: Any, name: Any, depth: int) -> str:
         is_numeric = _is(column.dtype, "numpy", "dtype") and column.dtype.kind in "biuf"
         flat = column.values if is_numeric else column.tolist()
-        return "{}: {}".format(self.text(name, depth), self.array(str(column.dtype), (len(column),), flat, depth))
+        dtype = str(column.dtype)
+        if dtype == "category":
+            dtype += " " + self.text((column.dtype.categories.tolist(), column.dtype.ordered), depth)
+        return "{}: {}".format(self.text(name, depth), self.array(dtype, (len(column),), flat, depth))
 
     def _other_frame(self, value: Any, depth: int) -> Optional[str]:
         if _is(value, "xarray", "DataArray") or _is(value, "xarray", "Dataset"):
@@ -128,6 +135,7 @@ class Describer:
             return head + self.text(elements, depth)
         # An element near zero is as uncertain as its typical neighbour.
         typical, coarser = sorted(sizes)[len(sizes) // 2], _COARSER.get(dtype, 1)
+        typical *= _REACH_OF_A_DOUBLE if coarser == 1 else 1
         return head + "[{}]".format(", ".join(_scaled(each, typical, coarser) for each in elements))
 
 
@@ -146,12 +154,16 @@ def _scalar(value: Any) -> Optional[str]:
         return _scaled(float(value), 0, _COARSER.get(str(value.dtype), 1))
     if _is(value, "numpy", "generic") and value.dtype.kind in "biucSU":
         value = value.item()
+    if _is(value, "numpy", "generic") and value.dtype.kind in "mM":
+        return "{} {}".format(value.dtype, value)
+    if isinstance(value, type):  # The module that defines a class is its library's own business.
+        return "class {}.{}".format(str(value.__module__).partition(".")[0], value.__name__)
     if value is None or isinstance(value, (bool, bytes)):
         return repr(value)
     if isinstance(value, (datetime.date, datetime.time)):
         return value.isoformat()
     if isinstance(value, str):
-        return '"' + str.__str__(value) + '"'
+        return '"' + str.__str__(value).replace("\r\n", "\\r\n") + '"'
     if not isinstance(value, (int, float, complex)):
         return None
     return repr(int(value)) if isinstance(value, numbers.Integral) else _scaled(value, 0, 1)
@@ -163,7 +175,8 @@ def _scaled(number: Any, typical: float, coarser: int) -> str:
     if not isinstance(number, float):
         return repr(number)
     scale = max(abs(number), typical) * coarser
-    return float.__repr__(number) + ("±{:.0e}".format(scale) if abs(number) < scale < math.inf else "")
+    suffix = "±{:.0e}".format(scale if abs(number) < scale < math.inf else 0)
+    return float.__repr__(number) + suffix * (abs(number) < math.inf)
 
 
 def _name(key: Any) -> str:

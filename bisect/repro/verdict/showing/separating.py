@@ -2,16 +2,29 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from repro.payload.showing.difference import Difference, reading_of
-from repro.payload.showing.edits import Edit, edits, line_around, tokens, touched, versions_between
+from repro.payload.showing.edits import (
+    EXACT,
+    Edit,
+    Versions,
+    edits,
+    line_around,
+    number,
+    tokens,
+    touched,
+    versions_between,
+)
 from repro.payload.showing.items import Item, Shown
 
 Weight = Literal["value", "aside", "repr"]
 """`aside` is what a statement shows in passing: a library's new message, or the object that a call gives back."""
 WEIGHTS: tuple[Weight, ...] = ("value", "aside", "repr")
 _MOST_PER_ITEM = 50
+_NO_NUMBERS = frozenset(("nan", "NaN", "inf", "None"))
 # Of floats that moved together, the first that moved at least this share of the most is hunted.
 _SHARE_OF_THE_LARGEST = 0.1
 
@@ -34,7 +47,9 @@ def separating(sides: Sides, tolerance: float) -> list[Separating]:
     """In the order in which they were shown."""
     found: list[Separating] = []
     for good, bad in _pairs(sides):
-        found += list(_in_item(sides, good, bad, tolerance))[:_MOST_PER_ITEM]
+        # Past the limit of all output, one side may have begun a statement more.
+        if (good.text or not sides.good[0].is_cut) and (bad.text or not sides.bad[0].is_cut):
+            found += (list(_in_item(sides, good, bad, tolerance)) or _respelt(sides, good, bad))[:_MOST_PER_ITEM]
     return found
 
 
@@ -45,6 +60,16 @@ def varying(sides: Sides, tolerance: float) -> list[Item]:
         for good, bad in _pairs(sides)
         for runs in [_good_runs(sides, good, bad)]
         if _noise(good, runs, "text", tolerance) or _noise(bad, sides.bad, "text", tolerance)
+    ]
+
+
+def erratic(sides: Sides, tolerance: float) -> list[Item]:
+    """The items that vary at the bad side alone, which may be the very regression."""
+    return [
+        good
+        for good, bad in _pairs(sides)
+        if good.text and len(sides.good) > 1 and not _noise(good, sides.good, "text", tolerance)
+        if _noise(bad, sides.bad, "text", tolerance)
     ]
 
 
@@ -91,11 +116,43 @@ def _in_item(sides: Sides, good: Item, bad: Item, tolerance: float) -> Iterator[
     for each in by_text or (_stable(sides, good, bad, "words", tolerance) if is_shuffled else ()):
         old, new = each.words
         if has_values and not is_shuffled:
-            is_rounding = each.size is not None and len(old) == len(new)
-            yield from [] if is_rounding else [Separating(each, "repr")]
+            if (good.is_cut or bad.is_cut) and each.size is not None and not _is_rounding(old, new):
+                yield Separating(each, "value")
+            elif good.value == bad.value or not _is_layout(each):
+                yield Separating(each, "repr")
         elif good.source != "warnings" or new.strip():
-            is_message = good.source in ("script", "stdout") and not (good.value or bad.value) and not (old and new)
+            is_message = (
+                good.source in ("script", "library", "stdout") and not (good.value or bad.value) and not (old and new)
+            )
             yield Separating(each, "aside" if is_message and "\n" in old + new else "value")
+
+
+def _is_rounding(old: str, new: str) -> bool:
+    """Whether two floats are as near as their last digits let them be."""
+    exact = [Decimal(word) for word in (old, new)]
+    return abs(exact[0] - exact[1]) <= max(Decimal(1).scaleb(int(each.as_tuple().exponent)) for each in exact)
+
+
+def _is_layout(difference: Difference) -> bool:
+    """Floats that moved within the tolerance have other digits, and with them other columns and line breaks."""
+    pairs = difference.words, (difference.good.text, difference.bad.text)
+    return any(_frame_of(old) == _frame_of(new) for old, new in pairs)
+
+
+@lru_cache(maxsize=4)
+def _frame_of(text: str) -> list[str]:
+    return [word for word in tokens(text) if word.strip() and not number(word)]
+
+
+def _respelt(sides: Sides, good: Item, bad: Item) -> list[Separating]:
+    """As 1.10 becomes 1.1. Where any float has moved at all, the others' spelling may follow from that."""
+    aspect = "value" if good.value and bad.value else "text"
+    moved = versions_between(sides.good[0].versions, sides.bad[0].versions)
+    if good.text == bad.text or edits(reading_of(good, aspect), reading_of(bad, aspect), 0, moved):
+        return []
+    found = _stable(sides, good, bad, "text", EXACT)
+    # Columns follow the width of a version too.
+    return [Separating(each, "repr") for each in found if each.size is not None]
 
 
 def _is_shuffled(item: Item, runs: Sequence[Shown]) -> bool:
@@ -111,7 +168,7 @@ def _noise(item: Item, runs: Sequence[Shown], aspect: str, tolerance: float) -> 
     """A float's own spread counts tenfold. Where more than single words vary, their whole lines do."""
     text, marks = reading_of(item, aspect), set[int]()
     for run in runs[1:]:
-        changes = edits(text, other := reading_of(_in(run, item), aspect), tolerance / 10)
+        changes = edits(text, other := reading_of(_in(run, item), aspect), min(tolerance / 10, tolerance))
         if changes and _is_reordered(text, other):
             changes = (Edit(changes[0].start, changes[-1].end, 0, 0),)
         for edit in changes:
@@ -133,19 +190,44 @@ def _stable(sides: Sides, good: Item, bad: Item, aspect: str, tolerance: float) 
     words, at, line = tokens(old), 0, 0
     for edit in changes:
         line, at = line + words[at : edit.start].count("\n"), edit.start
-        if noise[0].isdisjoint(touched([edit])) and noise[1].isdisjoint(touched([edit.reversed])):
-            each = Difference(good, bad, aspect, edit, tolerance, versions, sides.good[0].script)
-            if not _is_part_of_a_version(each, moved):
-                lines.setdefault(line, []).append(each)
+        each = Difference(good, bad, aspect, edit, tolerance, versions, sides.good[0].script)
+        if (
+            not noise[1].isdisjoint(touched([edit.reversed]))
+            or _is_at_the_cut(each)
+            or _is_part_of_a_version(each, moved)
+        ):
+            continue
+        if noise[0].isdisjoint(touched([edit])):
+            lines.setdefault(line, []).append(each)
+        elif _stops_being_a_number(each, _good_runs(sides, good, bad)):
+            lines.setdefault(line, []).append(each._replace(is_open=True))
     largest = max((each.size or 0 for own in lines.values() for each in own), default=0)
     chosen = [_clearest(own) for own in lines.values()]
     return sorted(chosen, key=lambda each: each.size is not None and each.size < largest * _SHARE_OF_THE_LARGEST)
 
 
-def _is_part_of_a_version(difference: Difference, moved: Sequence[tuple[str, str]]) -> bool:
+def _is_at_the_cut(difference: Difference) -> bool:
+    """The limit counts characters, so a side with shorter numbers gets further."""
+    items, ends = (difference.good, difference.bad), (difference.edit.end, difference.edit.new_end)
+    sizes = (len(tokens(reading_of(item, difference.aspect))) for item in items)
+    return any(item.is_cut for item in items) and any(end >= size - 1 for end, size in zip(ends, sizes, strict=True))
+
+
+def _stops_being_a_number(difference: Difference, runs: Sequence[Shown]) -> bool:
+    """However a number varies, it differs from a nan that no good run has."""
+    old, new = difference.words
+    words = _NO_NUMBERS.intersection(tokens(new)) if number(old) else frozenset()
+    seen = (tokens(reading_of(_in(run, difference.good), difference.aspect)) for run in runs)
+    return bool(words) and all(map(words.isdisjoint, seen))
+
+
+def _is_part_of_a_version(difference: Difference, moved: Versions) -> bool:
     """As in `print(lib.version_info.minor)`."""
-    parts = (zip(*(version.split(".") for version in pair), strict=False) for pair in moved)
-    return "version" in difference.good.code.lower() and any(difference.words in each for each in parts)
+    if "version" not in difference.good.code.lower():
+        return False
+    split = [[version.split(".") for version in pair] for _, *pair in moved]
+    parts = ([*zip(old, new, strict=False), (".".join(old[:2]), ".".join(new[:2]))] for old, new in split)
+    return any(difference.words in each for each in parts)
 
 
 def _clearest(changes: list[Difference]) -> Difference:
