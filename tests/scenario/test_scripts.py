@@ -46,6 +46,7 @@ def x_after(text):
         notebook("y = 3", "out = !echo {y} $y\nx = int(out[0].split()[1])"),
         notebook("x = 3\nif x:\n    !pip install six\n    display(x)", "%%html\n<b>x</b>"),
         notebook("y = '''\n!not a command\n'''", "from __future__ import annotations\nx: later = len(y.split())"),
+        notebook("get_ipython().run_line_magic('time', 'x = 3')"),
         json.dumps({"worksheets": [{"cells": [{"cell_type": "code", "input": ["x = 3"]}]}]}),
     ],
 )
@@ -64,6 +65,23 @@ def test_only_the_last_real_error_of_a_session_is_raised():
         x_after(f">>> 1 / 0\n{raised}ZeroDivisionError\n>>> {{}}[1]\n{raised}KeyError: 1\n>>> x = 3")
 
 
+def test_a_notebook_goes_on_where_its_author_did():
+    def cell(source, error="", **metadata):
+        outputs = [{"output_type": "error", "ename": error, "evalue": "why"}] * bool(error)
+        return {"cell_type": "code", "source": source, "outputs": outputs, "metadata": metadata}
+
+    cells = [cell("x = 1\n1 / 0", tags=["raises-exception"]), cell("Now we add.", "SyntaxError")]
+    cells += [cell("x += 2\ny", "NameError"), cell("x = 0", tags=["skip-execution"])]
+    assert x_after(json.dumps({"cells": [*cells, cell("x")]})) == 3
+    with pytest.raises(KeyError):
+        x_after(json.dumps({"cells": [*cells, cell("1 / 0", "ZeroDivisionError"), cell("{}[x]", "KeyError")]}))
+
+
+def test_a_name_that_the_header_takes_from_another_source_is_not_looked_up_on_the_index():
+    code = as_code(HEADER.replace("# ]", '# "torch"]\n# [tool.uv.sources]\n# IDNA = {path = ".."}\n# torch = {}'))
+    assert (code.requirements, code.left_out) == (("six<2", "torch"), ("install idna from [tool.uv.sources]",))
+
+
 @pytest.mark.parametrize("text", ['"""\n>>> 1\n1\n"""\nx = 1\n', 'def f(:\n    """\n    >>> 1\n    """\n'])
 def test_a_script_is_left_as_it_is(text):
     assert (as_code(text).text, as_code(text).form) == (text, "script")
@@ -71,8 +89,9 @@ def test_a_script_is_left_as_it_is(text):
 
 def test_magics_write_files_and_change_the_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    cells = "%%bash\nmkdir a\napt-get install b", "%cd a", "%%writefile m.py\nx = 3", "%run m.py"
+    cells = "%%bash\nmkdir a\napt-get install b\ncat > b <<E\n\nE", "%cd a", "%%writefile m.py\nx = 3", "%run m.py"
     assert x_after(notebook(*cells)) == 3 and (tmp_path / "a/m.py").is_file()
+    assert (tmp_path / "b").read_text() == "\n"
 
 
 @pytest.mark.parametrize(
@@ -84,6 +103,7 @@ def test_magics_write_files_and_change_the_folder(tmp_path, monkeypatch):
         ("!uv pip install --index-url https://download.pytorch.org/whl/cpu torch", ("torch",), False),
         ("!pip install -r requirements.txt git+https://example.org/a b", ("b",), True),
         ("!pip install -i https://example.org/simple private", (), True),
+        ("!pip install sklearn", ("scikit-learn",), False),
         ("!sudo apt-get install -y a", (), True),
     ],
 )

@@ -4,16 +4,27 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from repro.errors import BadInput
+from repro.payload.showing.script import GOES_ON
 from repro.scenario.scripts.code import Code, Shown, parsed
-from repro.scenario.scripts.magics import Magics
+from repro.scenario.scripts.errors import forgiven, pasted_for
+from repro.scenario.scripts.magics import Magics, as_typed
 from repro.scenario.scripts.transcripts import PROMPT, from_transcript
 from repro.scenario.text import with_plain_lines
 
 _FUTURE = re.compile(r"from __future__ import [\w, ]+$")
-_SKIPPED = {"skip-execution", "raises-exception"}
+
+
+class _Cell(NamedTuple):
+    number: int
+    source: str
+    output: str
+    error: str
+    """What it raised for its author."""
+    may_raise: bool
+    was_run: bool
 
 
 def from_notebook(text: str, name: str) -> Code:
@@ -21,10 +32,15 @@ def from_notebook(text: str, name: str) -> Code:
     try:
         notebook = json.loads(text, strict=False)
         _check_language(notebook.get("metadata") or {}, name)
-        for number, source, output in _cells(notebook):
-            own = _code_of(source, magics)
-            shown += [Shown(len(lines) + 2, source, output)] * bool(output)
-            lines += [f"# cell {number}", *own]
+        cells = list(_cells(notebook))
+        raising = [(cell, cell.error) for cell in cells if cell.error and not cell.may_raise]
+        point = pasted_for(raising, cells[-1]) if cells else None
+        for cell in cells:
+            own = _code_of(cell.source, magics)
+            is_forgiven = cell.may_raise or (cell.error and cell is not point)
+            shown += [Shown(len(lines) + 2, cell.source, cell.output)] * bool(cell.output)
+            lines += [f"# cell {cell.number}", *(forgiven(own) if is_forgiven else own)]
+            lines += [GOES_ON] * (cell is point and any(each.was_run for each in cells if each.number > cell.number))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         why = (
             f"line {error.lineno}: {error.msg}" if isinstance(error, json.JSONDecodeError) else "its cells are damaged"
@@ -43,7 +59,7 @@ def from_notebook(text: str, name: str) -> Code:
 def _code_of(source: str, magics: Magics) -> list[str]:
     if PROMPT.match(source.lstrip("\n")) and parsed(source) is None:
         return from_transcript(source).text.split("\n")
-    return magics.cell(textwrap.dedent(source).split("\n"))
+    return magics.cell(as_typed(textwrap.dedent(source)).split("\n"))
 
 
 def _check_language(metadata: dict[str, Any], name: str) -> None:
@@ -52,14 +68,17 @@ def _check_language(metadata: dict[str, Any], name: str) -> None:
         raise BadInput(f"{name} is a notebook in {str(named)[:40]}.", "Give one in Python.")
 
 
-def _cells(notebook: dict[str, Any]) -> Iterator[tuple[int, str, str]]:
+def _cells(notebook: dict[str, Any]) -> Iterator[_Cell]:
     """Up to format 3 the cells are in worksheets, and their code is called `input`."""
     sheets = [notebook] if "cells" in notebook else notebook["worksheets"]
     for number, cell in enumerate((cell for sheet in sheets for cell in sheet["cells"]), 1):
         source = _joined(cell.get("source") or cell.get("input") or "")
-        is_skipped = not _SKIPPED.isdisjoint((cell.get("metadata") or {}).get("tags") or ())
-        if cell["cell_type"] == "code" and source.strip() and not is_skipped:
-            yield number, source.rstrip(), "\n".join(filter(None, map(_said, cell.get("outputs") or ())))
+        tags, outputs = (cell.get("metadata") or {}).get("tags") or (), cell.get("outputs") or ()
+        if cell["cell_type"] == "code" and source.strip() and "skip-execution" not in tags:
+            said = "\n".join(filter(None, map(_said, outputs)))
+            error = next((_said(output) for output in outputs if "ename" in output), "")
+            was_run = bool(outputs or cell.get("execution_count"))
+            yield _Cell(number, source.rstrip(), said, error, "raises-exception" in tags, was_run)
 
 
 def _said(output: dict[str, Any]) -> str:

@@ -4,13 +4,17 @@ import ast
 import re
 from dataclasses import replace
 from itertools import takewhile
+from typing import Any
 
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from repro.errors import BadInput
+from repro.scenario.model import requirement_name
+from repro.scenario.names import TIED
 from repro.scenario.scripts.cells import from_notebook
 from repro.scenario.scripts.code import Code, parsed
-from repro.scenario.scripts.magics import Magics
+from repro.scenario.scripts.magics import Magics, as_typed
 from repro.scenario.scripts.transcripts import PROMPT, from_transcript
 from repro.scenario.text import parse_toml, with_plain_lines
 from repro.scenario.values import parse_requirement
@@ -22,7 +26,6 @@ _GIVEN = {
     "display": "display = lambda *values, **_: print(*map(repr, values), sep='\\n')",
     "get_ipython": "get_ipython = lambda: None",
 }
-_EXPORTED = re.compile(r"^([ \t]*)get_ipython\(\)\.(system|magic|run_line_magic|run_cell_magic)(\(.*\))[ \t]*$", re.M)
 
 
 def as_code(text: str, name: str = "") -> Code:
@@ -30,7 +33,7 @@ def as_code(text: str, name: str = "") -> Code:
     text = with_plain_lines(text)
     if name.lower().endswith(".ipynb") or _NOTEBOOK.match(text):
         code = _with_ipythons_names(from_notebook(text, name or "The notebook"))
-    elif (tree := parsed(text)) and not _EXPORTED.search(text) and not any(map(_is_a_prompt, tree.body)):
+    elif (tree := parsed(text)) and as_typed(text) == text and not any(map(_is_a_prompt, tree.body)):
         code = Code(text)
     elif any(map(PROMPT.match, _IN_A_STRING.sub("", text).split("\n"))):
         code = _with_ipythons_names(from_transcript(text))
@@ -47,21 +50,11 @@ def _is_a_prompt(statement: ast.stmt) -> bool:
 def _from_cells(text: str) -> Code:
     """Cells that were pasted one after another, or that nbconvert wrote."""
     magics, lines = Magics(), []
-    for cell in re.split(r"\n(?=%%|# ?%%|# In ?\[)", _EXPORTED.sub(_as_typed, text)):
+    for cell in re.split(r"\n(?=%%|# ?%%|# In ?\[)", as_typed(text)):
         lines += magics.cell(cell.split("\n"))
     if (code := "\n".join(lines)) == text:
         return Code(text)
     return _with_ipythons_names(Code(code, "notebook", tuple(magics.requirements), left_out=tuple(magics.left_out)))
-
-
-def _as_typed(call: re.Match[str]) -> str:
-    try:
-        given = ast.literal_eval(call[3][:-1] + ",)")
-        name, *rest = map(str, given)
-    except (ValueError, SyntaxError, TypeError):
-        return call[0]
-    sign = {"system": "!", "run_cell_magic": "%%"}.get(call[2], "%")
-    return "\n".join([f"{call[1]}{sign}{' '.join([name, *rest[:1]])}", *rest[1:]])
 
 
 def _with_ipythons_names(code: Code) -> Code:
@@ -107,4 +100,20 @@ def _with_header(code: Code, text: str, name: str) -> Code:
         requirements, allowed = tuple(map(parse_requirement, listed)), python and str(SpecifierSet(python))
     except ValueError as error:
         raise BadInput(f"{where}: the script's header cannot be read: {error}.", "Correct it, or remove it.") from None
-    return replace(code, requirements=(*requirements, *code.requirements), python=allowed or None)
+    elsewhere = tuple(each for each in requirements if _has_its_own_source(each, header))
+    return replace(
+        code,
+        requirements=(*(each for each in requirements if each not in elsewhere), *code.requirements),
+        python=allowed or None,
+        left_out=(*(f"install {each} from [tool.uv.sources]" for each in elsewhere), *code.left_out),
+    )
+
+
+def _has_its_own_source(requirement: str, header: dict[str, Any]) -> bool:
+    """On the usual index, its name may be a stranger's. PyTorch's own packages are there too."""
+    sources: Any = header
+    for key in ("tool", "uv", "sources"):
+        sources = sources.get(key) if isinstance(sources, dict) else None
+    name = requirement_name(requirement)
+    is_named = isinstance(sources, dict) and name in map(canonicalize_name, sources)
+    return is_named and name not in ("torch", *TIED["torch"])

@@ -1,5 +1,6 @@
 """Turns IPython's magics and shell lines into plain Python, line for line, and collects what `pip install` names."""
 
+import ast
 import re
 import shlex
 from collections.abc import Iterator
@@ -32,6 +33,22 @@ _RUNS_ITS_BODY = (*_TIMING, "capture", "python", "python3")
 _PROSE = ("html", "HTML", "markdown", "latex", "javascript", "js", "svg")
 _TOKEN = re.compile(r"\"\"\"|'''|\\.|[\"'#()\[\]{}]")
 _FILLED_IN = re.compile(r"(?<![{$])\{([A-Za-z_][\w.]*)\}|\$([A-Za-z_]\w*)")
+_EXPORTED = re.compile(r"^([ \t]*)get_ipython\(\)\.(system|magic|run_line_magic|run_cell_magic)(\(.*\))[ \t]*$", re.M)
+
+
+def as_typed(text: str) -> str:
+    """With the magics that nbconvert has turned into calls."""
+    return _EXPORTED.sub(_as_typed, text)
+
+
+def _as_typed(call: re.Match[str]) -> str:
+    try:
+        given = ast.literal_eval(call[3][:-1] + ",)")
+        name, *rest = map(str, given)
+    except (ValueError, SyntaxError, TypeError):
+        return call[0]
+    sign = {"system": "!", "run_cell_magic": "%%"}.get(call[2], "%")
+    return "\n".join([f"{call[1]}{sign}{' '.join([name, *rest[:1]])}", *rest[1:]])
 
 
 @dataclass
@@ -56,7 +73,8 @@ class Magics:
             path = words[-1].strip("'\"")
             return f"with open({path!r}, {mode!r}, encoding='utf-8') as _file: _written = _file.write({text!r})"
         if name in ("bash", "sh", "shell") or (name == "script" and words[:1] in (["bash"], ["sh"])):
-            script = "\n".join(self._shell(line) or ":" for line in "\n".join(body).replace("\\\n", " ").split("\n"))
+            joined = "\n".join(body).replace("\\\n", " ")
+            script = "\n".join(self._shell(line) or ":" * bool(line) for line in joined.split("\n"))
             return f"_status = __import__('subprocess').call([{'sh' if name == 'sh' else 'bash'!r}, '-c', {script!r}])"
         self.left_out += [f"%%{name}"] * (name not in _PROSE)
         return "pass"
@@ -143,7 +161,7 @@ class Magics:
                 )
             elif not word.startswith("-"):
                 try:
-                    self.requirements.append(parse_requirement(word))
+                    self.requirements.append(parse_requirement("scikit-learn" if word == "sklearn" else word))
                 except ValueError:
                     self.left_out.append(f"pip install {word}")
 

@@ -5,14 +5,15 @@ import re
 import textwrap
 from dataclasses import dataclass, field
 
+from repro.payload.showing.script import GOES_ON
 from repro.scenario.scripts.code import Code, Shown, parsed
+from repro.scenario.scripts.errors import forgiven, pasted_for
 from repro.scenario.scripts.magics import Magics
 
 PROMPT = re.compile(r"[ \t]*(?:>>>|In ?\[(?P<number>[\d *]*)\]:)(?: |(?=\S)|$)")
 _GOES_ON = re.compile(r"[ \t]*(?:\.{3,}:|\.\.\.(?= |$)) ?")
 _OUT = re.compile(r"^[ \t]*Out ?\[\d*\]: ?\n?", re.M)
 _RAISED = re.compile(r"Traceback \(most recent call last\)|^\s*(?:Syntax|Indentation|Usage)Error: ", re.M)
-_SLIP = re.compile(r"^\s*(?:Name|Syntax|Indentation|Usage)Error: ", re.M)
 _LEAVES = re.compile(r"(?:exit|quit)(?:\(\))?|help\(.*\)")
 _LONGEST_INPUT = 200
 
@@ -36,15 +37,15 @@ def from_transcript(text: str) -> Code:
     if (head := parsed("\n".join(lines[: inputs[0].start]))) and any(map(_is_setup, head.body)):
         code[: inputs[0].start] = lines[: inputs[0].start]
     raising = [each for each in inputs if _RAISED.search(each.said)]
-    # A session goes on after an error. The last one that is no slip of the hand is what it was pasted for.
-    point = next((each for each in reversed(raising) if not _SLIP.search(each.said)), None)
-    point = point or next((each for each in raising if each is inputs[-1]), None)
+    point = pasted_for([(each, each.said) for each in raising], inputs[-1])
     wanted = set(re.findall(r"\b(?:Out\[|_)(\d+)\b", text.replace("\nOut[", "\n")))
     for each in inputs:
         own = magics.cell(textwrap.dedent("\n".join(each.lines)).split("\n"))
-        own = _forgiven(own) if each in raising and each is not point else own
+        own = forgiven(own) if each in raising and each is not point else own
         own = [""] * len(own) if _LEAVES.fullmatch("".join(own).strip()) else own
         code[each.start : each.start + len(own)] = _remembered(own, each.number, wanted)
+        if each is point and each is not inputs[-1]:
+            code[each.start + len(own)] = GOES_ON
     shown = tuple(Shown(each.start + 1, "\n".join(each.lines).strip(), each.said) for each in inputs if each.said)
     return Code("\n".join(code), "transcript", tuple(magics.requirements), None, shown, tuple(magics.left_out))
 
@@ -102,14 +103,6 @@ def _is_output(line: str) -> bool:
     """An indented number or list parses too."""
     tree = parsed(line.strip())
     return bool(tree and all(isinstance(each, ast.Expr) and not isinstance(each.value, ast.Call) for each in tree.body))
-
-
-def _forgiven(lines: list[str]) -> list[str]:
-    """On the same lines. What does not parse did nothing."""
-    text = "\n".join(lines)
-    if parsed(text) is None:
-        return [""] * len(lines)
-    return [f"with __import__('contextlib').suppress(Exception): exec({text!r})", *[""] * (len(lines) - 1)]
 
 
 def _remembered(lines: list[str], number: str, wanted: set[str]) -> list[str]:
