@@ -1,8 +1,15 @@
-"""Stand-ins and emulated CUDA on real torch and transformers, with a hub on the loopback address."""
+"""Stand-ins and emulated CUDA on real torch and transformers, mostly with a hub on the loopback address."""
+
+import os
+import re
+import subprocess
+import sys
 
 import pytest
 
+from tests.command_line import CHECKOUT
 from tests.loopback_hub import checkpoint
+from tests.manual import examples, shows
 
 pytestmark = pytest.mark.index
 
@@ -117,3 +124,23 @@ def test_what_the_cpu_cannot_stand_in_for_is_a_skip(real_repro):
     words = ("--script", "check.py", *OLD, "--with", "transformers==4.26.1")
     answer = real_repro.json("run", "--tiny", "--gpus", "none", *words)
     assert answer["status"] == "skipped" and "more of a GPU" in answer["trials"][0]["reason"], answer
+
+
+@pytest.mark.slow
+def test_flan_on_cuda_is_bisected_as_in_the_manual_without_its_weights(real_repro, tmp_path):
+    example = next(iter(examples(CHECKOUT / "docs/tiny.md").values()))
+    real_repro.write("flan.py", example.files["flan.py"])
+    ((arguments, printed),) = example.commands
+    ran = real_repro(*arguments, "--gpus", "none", env={"HF_HOME": str(tmp_path / "hub")}, timeout=3600)
+    print(ran.out)
+    assert shows(ran.out, printed), ran
+    assert 0 < sum(path.lstat().st_size for path in (tmp_path / "hub").rglob("*")) < 20 << 20
+
+
+@pytest.mark.slow
+def test_stand_ins_load_and_run_for_a_hundred_model_types(real_repro):
+    versions = ("--python", "3.10", "--with", "torch==2.6.0", "--with", "transformers==5.20.2")
+    command = [sys.executable, CHECKOUT / "benchmarks/stand_ins.py", *versions]
+    printed = subprocess.check_output(command, env=os.environ | real_repro.variables, text=True)
+    print(printed)
+    assert int(re.search(r"(\d+) of \d+ types run", printed)[1]) >= 100
