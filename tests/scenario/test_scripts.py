@@ -39,6 +39,7 @@ def x_after(text):
         '>>> x = = 3\n  File "<stdin>", line 1\nSyntaxError: invalid syntax\n>>> x = 3',
         "In [1]: def f():\n   ...:     return 3\n   ...: \n\nIn [2]: %time x = f()\nCPU times: 2 µs",
         "In [1]: 1 + 1\nOut[1]: 2\n\nIn [2]: x = Out[1] + 1\n\nIn [3]: x?\nType: int",
+        "\x1b[32mIn [\x1b[1m1\x1b[0m]: if 1:\n\x1b[32m   ...: \x1b[0m    x = 3",
         "In [1]:\nx = 3\nIn [2]: x\nOut[2]: \n3",
         "%matplotlib inline\nx = (7\n     % 4)",
         "get_ipython().run_line_magic('matplotlib', 'inline')\nget_ipython().run_cell_magic('time', '', 'x = 3')",
@@ -75,6 +76,13 @@ def test_a_notebook_goes_on_where_its_author_did():
     assert x_after(json.dumps({"cells": [*cells, cell("x")]})) == 3
     with pytest.raises(KeyError):
         x_after(json.dumps({"cells": [*cells, cell("1 / 0", "ZeroDivisionError"), cell("{}[x]", "KeyError")]}))
+
+
+def test_a_cell_that_is_no_python_raises_only_when_its_turn_comes():
+    with pytest.raises(KeyError):
+        x_after(notebook("{}[1]", 'folder "."'))
+    with pytest.raises(SyntaxError, match="cell 3"):
+        x_after(notebook("x = 3", 'folder "."'))
 
 
 def test_a_name_that_the_header_takes_from_another_source_is_not_looked_up_on_the_index():

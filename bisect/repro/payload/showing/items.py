@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any, Dict, Iterator, List, NamedTuple, Sequence, Tuple
 
 Key = Tuple[str, int, str, int]
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
+COLOUR = re.compile(r"\x1b\[[0-9;?]*[ -/]*[@-~]")
 _REDRAWN = re.compile(r"^[^\n\r\x08]*[\r\x08].*\n?", re.M)
 _PROGRESS = re.compile(r"[0-9] ?%|[0-9] ?/ ?[0-9?]|it/s|s/it|B/s|[\u2500-\u259f]|===|###|^\W*$")
 # All that these print is about the environment, such as its commits and its optional packages.
@@ -79,7 +79,7 @@ def shown_in(notes: Sequence[Dict[str, Any]], outputs: Sequence[str], versions: 
 
 def masked(text: str) -> str:
     """Without colours, progress bars, addresses, and paths into an environment."""
-    text = _COLOUR.sub("", text).replace("\r\n", "\n")
+    text = COLOUR.sub("", text).replace("\r\n", "\n")
     text = _REDRAWN.sub(_as_left, text) if "\r" in text or "\x08" in text else text
     if _OF_AN_ENVIRONMENT.search(text):
         text = _WORD.sub(lambda word: "<path>" if _OF_AN_ENVIRONMENT.search(word.group()) else word.group(), text)

@@ -39,7 +39,7 @@ def from_notebook(text: str, name: str) -> Code:
             own = _code_of(cell.source, magics)
             is_forgiven = cell.may_raise or (cell.error and cell is not point)
             shown += [Shown(len(lines) + 2, cell.source, cell.output)] * bool(cell.output)
-            lines += [f"# cell {cell.number}", *(forgiven(own) if is_forgiven else own)]
+            lines += [f"# cell {cell.number}", *(forgiven(own) if is_forgiven else _by_itself(own, cell.number))]
             lines += [GOES_ON] * (cell is point and any(each.was_run for each in cells if each.number > cell.number))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         why = (
@@ -60,6 +60,13 @@ def _code_of(source: str, magics: Magics) -> list[str]:
     if PROMPT.match(source.lstrip("\n")) and parsed(source) is None:
         return from_transcript(source).text.split("\n")
     return magics.cell(as_typed(textwrap.dedent(source)).split("\n"))
+
+
+def _by_itself(lines: list[str], number: int) -> list[str]:
+    """A cell that does not parse must not stop those before it. The trial's Python may be newer, and judges it."""
+    if parsed(text := "\n".join(lines)):
+        return lines
+    return [f"exec(compile({text!r}, '<cell {number}>', 'exec'))", *[""] * (len(lines) - 1)]
 
 
 def _check_language(metadata: dict[str, Any], name: str) -> None:

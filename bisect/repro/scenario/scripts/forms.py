@@ -10,6 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from repro.errors import BadInput
+from repro.payload.showing.items import COLOUR
 from repro.scenario.model import requirement_name
 from repro.scenario.names import TIED
 from repro.scenario.scripts.cells import from_notebook
@@ -35,8 +36,8 @@ def as_code(text: str, name: str = "") -> Code:
         code = _with_ipythons_names(from_notebook(text, name or "The notebook"))
     elif (tree := parsed(text)) and as_typed(text) == text and not any(map(_is_a_prompt, tree.body)):
         code = Code(text)
-    elif any(map(PROMPT.match, _IN_A_STRING.sub("", text).split("\n"))):
-        code = _with_ipythons_names(from_transcript(text))
+    elif any(map(PROMPT.match, _IN_A_STRING.sub("", plain := COLOUR.sub("", text)).split("\n"))):
+        code = _with_ipythons_names(from_transcript(plain))
     else:
         code = _from_cells(text)
     return _with_header(code, code.text if code.form == "notebook" else text, name)
