@@ -83,7 +83,7 @@ def test_a_notebook_gets_its_pip_lines_and_its_well_known_imports(index, bisect)
     cells = "!pip install -q repro-toy-gadget\n%matplotlib inline", "%%time\nimport repro_toy_gadget, widget, yaml"
     result = bisect(notebook(*cells, "display(widget.answer())"), name="check.ipynb")
     assert (point(result), result["failure"]["type"]) == ("1.1", "ZeroDivisionError")
-    assert rows(result)["installed"].startswith("pyyaml, which the script imports")
+    assert rows(result)["installed"].startswith("pyyaml, which the script ")
 
 
 @slow

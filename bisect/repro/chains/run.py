@@ -24,7 +24,9 @@ def run(request: Request, trials: Trials) -> tuple[Tried, Oracle]:
 def _lacked(tried: Tried) -> str | None:
     trial, judgement = tried
     is_expected = trial.job and trial.job.scenario.expect and judgement.verdict == "bad"
-    return lacked_package(trial.reading.failures, trial.job.lock) if trial.job and not is_expected else None
+    return (
+        lacked_package(trial.reading.failures, trial.job.lock, trial.outcome) if trial.job and not is_expected else None
+    )
 
 
 def compared(tried: Tried, trials: Trials) -> Tried:

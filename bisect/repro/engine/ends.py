@@ -27,7 +27,7 @@ def _lacks_an_import(points: Points) -> NoAnswer | None:
     """Where the user's own import fails at both ends, no walk or other date would help. The chain installs it."""
     ends, bad = points.ends, points.observe(points.ends.bad).trials[0]
     is_hunted = points.is_inherited or (points.oracle.expect and points.judge(bad).verdict == "bad")
-    if is_hunted or not bad.job or not (package := lacked_package(bad.reading.failures, bad.job.lock)):
+    if is_hunted or not bad.job or not (package := lacked_package(bad.reading.failures, bad.job.lock, bad.outcome)):
         return None
     good = None if ends.good is None else points.observe(ends.good).trials[0]
     if good and (not good.job or good.job.lock.get(package) or not good.reading.failures):

@@ -71,7 +71,11 @@ class StandIns:
         return (source.revision, source.why) == (facts["revision"], facts["why"])
 
     def _entries(self, job: Job) -> dict[str, Entry]:
-        return self._unmade.get(job.lock.key, {}) | self._settled
+        """One that was settled without torch has a tokenizer, and no model."""
+        usable = {
+            key: each for key, each in self._settled.items() if each.facts["parameters"] or not job.lock.get("torch")
+        }
+        return self._unmade.get(job.lock.key, {}) | usable
 
     def _source(self, wanted: Wanted, with_token: bool) -> sources.Source:
         if wanted.key not in self._sources:

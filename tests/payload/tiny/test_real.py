@@ -67,6 +67,23 @@ def test_a_hub_model_runs_on_emulated_cuda_and_the_answer_says_so(real_repro, be
 
 
 @pytest.mark.slow
+def test_a_model_cards_example_gets_what_its_tokenizer_and_its_device_map_need(real_repro):
+    real_repro.write(
+        "check.py",
+        """
+        from transformers import T5ForConditionalGeneration, T5Tokenizer
+        tokenizer = T5Tokenizer.from_pretrained("google/flan-t5-base")
+        model = T5ForConditionalGeneration.from_pretrained("google/flan-t5-base", device_map="auto")
+        model.generate(tokenizer("How old are you?", return_tensors="pt").input_ids.to("cuda"))
+        """,
+    )
+    words = ("--script", "check.py", *NEWER, "--package", "transformers", "--at", "4.36.2")
+    answer = real_repro.json("run", "--tiny", "--gpus", "none", *words)
+    installed = " ".join(row["text"] for row in answer["evidence"] if row["label"] == "installed")
+    assert answer["status"] == "passed" and "sentencepiece" in installed and "accelerate" in installed, answer
+
+
+@pytest.mark.slow
 def test_releases_years_apart_load_the_same_weights(real_repro, bert):
     real_repro.write(
         "check.py",

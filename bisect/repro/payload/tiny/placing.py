@@ -24,9 +24,11 @@ def is_cuda(device: object) -> bool:
 
 def on_the_cpu(options: Dict[str, Any]) -> None:
     """Changes the keywords of `from_pretrained` or `pipeline`. A `device_map` of "auto" finds the CPU by itself."""
+    places = options.get("device_map")
+    if places is not None:
+        note("device_map")
     if not emulated_devices():
         return
-    places = options.get("device_map")
     if isinstance(places, dict):
         # The real model's map names layers that a tiny one lacks.
         if any(map(is_cuda, places.values())):
