@@ -24,7 +24,7 @@ def installing(request: Request, attempt: Callable[[Request], T], lacked: Callab
             break
         if relation == "required":
             notice(Fallback("not the project's", package))
-        progress.note(f"The script imports {package}, so it is installed too.")
+        progress.note(f"The script needs {package}, so it is installed too.")
         notice(Fallback("own import", package))
         request = replace(request, scenario=with_requirements(request.scenario, [package]))
     return result
