@@ -23,7 +23,7 @@ _FALLBACKS = {
     "borrowed dates": ("dates", "upload times for {subject} came from {detail}"),
     "amd64": ("platform", "trials ran as linux/amd64, emulated, because {subject} has no wheel for linux/arm64"),
     "unbuilt": ("project", "{subject} ran from its source, and was not installed: {detail}"),
-    "own import": ("installed", "{subject}, which the script imports. --with names another version"),
+    "own import": ("installed", "{subject}, which the script needs. --with names another version"),
     "not the project's": ("project", "it has its own version of {subject}. --project installs that, and the rest"),
     "not compared": ("note", "output was not compared, because {subject} has no good end that passes"),
     "index left out": ("index", "{subject} was left out: {detail}"),
