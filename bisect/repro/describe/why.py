@@ -9,10 +9,12 @@ from repro.journal.why import Why
 
 _MOST_NAMED = 4
 _OBSTACLES = {
-    "trials": "its budget of trials ran out. --max-trials raises it",
+    "trials": "its budget of trials ran out. repro bisect takes a larger one with --max-trials",
     "time": "time ran out",
     "nothing flips": "no mix of the two sides' code that would run changed the verdict",
     "compiled": "the change seems to be in compiled code",
+    "worded in compiled": "the change seems to be in compiled code, which has the failure's message",
+    "likely compiled": "the budget ran out, and the change may be in compiled code. What is left ran only at import",
     "nothing ran": "no Python code that changed was seen to run",
     "unsteady": "a mix of the two sides' code changed the verdict once, and not when it ran again",
     "unreadable": "the two sides' files could not be read and mixed on this machine",
@@ -33,6 +35,8 @@ def _advice(found: Explanation) -> Iterator[str]:
     advice = found.advice
     if advice.gone:
         yield _gone(advice.gone, found)
+        if advice.gone.notice and not advice.warnings and not found.is_fix:
+            yield f'The code of {found.good} says: "{advice.gone.notice}"'
     for each in advice.altered:
         yield _altered(each, found)
     for heard in advice.warnings:
@@ -80,9 +84,10 @@ def _proved(found: Explanation, proof: Proved) -> str:
     these = "this change" if len(proof.changes) == 1 else "these changes"
     undone, made = ("applied", "undone") if found.is_fix else ("undone", "applied")
     if proof.way == "undo":
-        sentence = f"{found.bad} passes with {these} {undone} ({proof.runs} of {proof.runs} runs)"
+        sentence = f"{found.bad} passes with {these} {undone}"
     else:
-        sentence = f"{found.good} fails in the same way with {these} {made} ({proof.runs} of {proof.runs} runs)"
+        sentence = f"{found.good} fails in the same way with {these} {made}"
+    sentence += " ({} of {} runs)".format(*proof.runs) if proof.runs else " (measured twice)"
     if proof.carried:
         sentence += f", along with what that needs: {_some(proof.carried)}"
     return sentence if proof.is_smallest else f"{sentence}. Less may be enough: the budget ran out"
@@ -90,7 +95,7 @@ def _proved(found: Explanation, proof: Proved) -> str:
 
 def _unproved(proof: Unproved) -> str:
     sentence = f"nothing: {_OBSTACLES[proof.obstacle]}"
-    if proof.compiled and proof.obstacle == "compiled":
+    if proof.compiled and proof.obstacle in ("compiled", "worded in compiled"):
         sentence += f" ({_some(proof.compiled)})"
     elif proof.compiled and proof.obstacle in ("nothing flips", "trials", "time"):
         sentence += ". Compiled code changed too, and cannot be mixed"

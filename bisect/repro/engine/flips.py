@@ -1,7 +1,10 @@
 """Which changes turn one side's verdict into the other's? Unlike in `minimise`, nothing is known of the whole set."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 
 from repro.axes.axis import Setup
 from repro.engine.budget import Budget
@@ -9,11 +12,14 @@ from repro.engine.context import Context
 from repro.engine.methods.choice import method_for
 from repro.engine.stage import Disagrees, Series, Stage
 from repro.engine.trials import OutOfTime, Spot, Trial
+from repro.runners.job import Job
 from repro.search.positions import Verdict
-from repro.search.subsets import Changes, Needs, Try, first_cause
+from repro.search.subsets import Changes, Needs, Try, first_cause, smallest
 
 # One run found the mix, and one more in a new process confirms it. Its base has been confirmed in full.
 _RUNS = 2
+# About so many runs decide one mix, if the failure comes and goes.
+_RUNS_TO_WEIGH = 10
 
 
 class OutOfTrials(Exception):
@@ -25,17 +31,26 @@ class Mixes(Stage):
 
     def __init__(self, context: Context, good: Trial, bad: Trial, budget: Budget) -> None:
         super().__init__(context, good.id, bad.id)
-        self.sides, self.budget = (good, bad), budget
+        self.bases = {"good": Series(bad.spot, bad.setup), "bad": Series(good.spot, good.setup)}
+        """The side that a mix starts from, by the verdict that is wanted of the mix."""
+        self.exemplar = self.bases["good"]
         self.seen: dict[object, tuple[Series, Verdict]] = {}
+        self.is_doubtful = False
+        """Whether the bad side has been seen to pass, so that two passes of a mix would say little."""
+        is_weighed = context.is_flaky and self.trials.options.max_trials is None
+        self.budget = replace(budget, trials=budget.trials * _RUNS_TO_WEIGH) if is_weighed else budget
         self._before, self._began = len(self.trials.summaries()), time.monotonic()
+        # A search that proved its failure from the code has not yet run the bad side in a new process.
+        self._reserve = _RUNS - self.trials.is_recorded(self.job(bad.setup, "fresh"))
+        self._is_deciding = False
 
     @property
     def spent(self) -> int:
         return len(self.trials.summaries()) - self._before
 
-    def check(self, reserve: int = 1) -> None:
-        """Raises unless there is room for a trial, with `reserve` left over for the confirmation."""
-        if self.spent + reserve >= self.budget.trials:
+    def check(self) -> None:
+        """Raises unless there is room for a trial, and for the confirmation after it."""
+        if self.spent + self._reserve >= self.budget.trials:
             raise OutOfTrials
         if self.budget.seconds is not None and time.monotonic() - self._began >= self.budget.seconds:
             raise OutOfTime
@@ -45,26 +60,38 @@ class Mixes(Stage):
         if key not in self.seen:
             self.check()
             self.run(series := Series(*build()))
-            self.seen[key] = series, method_for(self.context).decide(self, series)
+            self._is_deciding = True
+            try:
+                self.seen[key] = series, method_for(self.context).decide(self, series)
+            finally:
+                self._is_deciding = False
         return self.seen[key]
 
-    def confirm(self, series: Series, verdict: Verdict) -> int:
-        """How often it gave that verdict in all, or 0 if it would not again."""
-        side = self.sides[verdict == "good"]
-        base = Series(side.spot, side.setup)
-        self.run(base)
+    def _add(self, series: Series, job: Job, nth: int, cancel: threading.Event | None) -> Trial:
+        """A flaky or a measured verdict takes many trials, and each counts."""
+        if self._is_deciding:
+            self.check()
+        return super()._add(series, job, nth, cancel)
+
+    def confirms(self, series: Series, verdict: Verdict) -> bool:
+        """Whether the mix gives that verdict again, and the side that it starts from the other."""
+        if not (base := self.bases[verdict]).trials:
+            self.run(base)
         passing, failing = (series, base) if verdict == "good" else (base, series)
-        passes = self.trials.options.confirm or (None if self.oracle.races else _RUNS)
+        passes = self.trials.options.confirm or (None if self.oracle.races or self.is_doubtful else _RUNS)
         try:
             method_for(self.context).confirm(self, [passing], failing, passes)
         except Disagrees:
-            return 0
-        return self.tally(series)[verdict] or len(series.trials)
+            return False
+        return True
 
 
-def smallest(changes: Sequence[str], flips: Callable[[Changes], bool | None], needs: Needs) -> Changes:
-    """All of them flip the verdict, and the likeliest come first. `flips` gives None for a skip."""
-    seen: dict[Changes, str] = {}
-    while isinstance(step := first_cause(changes, seen, needs), Try):
+def cut_down(changes: Sequence[str], flips: Callable[[Changes], bool | None], needs: Needs, is_tangled: bool) -> None:
+    """Asks `flips` of ever smaller sets. All the changes flip the verdict, and the likeliest come first.
+
+    `flips` gives None for a skip. Where most changes are needed, taking each away costs less than halving.
+    """
+    seen: dict[Changes, str] = {frozenset(): "good"}
+    way = partial(smallest, stride=1) if is_tangled else first_cause
+    while isinstance(step := way(changes, seen, needs), Try):
         seen[step.applied] = {True: "bad", False: "good", None: "skip"}[flips(step.applied)]
-    return step.applied

@@ -10,7 +10,10 @@ from repro.explain.deprecations import Deprecation
 from repro.journal.why import CodeChange
 
 Way = Literal["undo", "apply"]
-Obstacle = Literal["trials", "time", "nothing flips", "compiled", "nothing ran", "unsteady", "unreadable"]
+Obstacle = Literal[
+    "trials", "time", "nothing flips", "nothing ran", "unsteady", "unreadable",
+    "compiled", "worded in compiled", "likely compiled",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,8 @@ class Proved:
     changes: tuple[CodeChange, ...]
     carried: tuple[str, ...]
     """The names that the changes need, and that went with them."""
-    runs: int
-    """How often the mix did what the other side does."""
+    runs: tuple[int, int] | None
+    """How often the mix did what the other side does, and how often it ran. None for a metric, which is measured."""
     is_smallest: bool
     patch: str = ""
 

@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from repro import progress
 from repro.chains.why.mixing import Attempt, Mixer
-from repro.engine.flips import smallest
+from repro.engine.flips import cut_down
 from repro.explain.code.hunks import BAD, GOOD, Hunk
 from repro.explain.code.ranking import Suspect, ranked
 from repro.explain.code.runs import Run
@@ -16,6 +16,7 @@ from repro.search.subsets import Needs
 _FIRST_ALONE = 2
 _FILES_TOGETHER = 2
 _MOST_REPAIRS = 3
+_MOST_TANGLED = 6
 _WORD = re.compile(r"\w+")
 
 
@@ -25,14 +26,23 @@ class Hunt:
     """By the side that each starts from."""
     runs: Sequence[Run]
     suspects: Sequence[Suspect]
+    worded_in: Callable[[], Sequence[str]]
+    """The changed compiled files that hold the failure's message."""
     best: Attempt | None = None
     """The smallest mix so far that flips."""
     cleared: set[Suspect] = field(default_factory=set)
     """Those that the bad side still fails without."""
     is_all_cleared: bool = False
+    is_repaired: bool = False
+    """Whether the last mix came of adding to one that failed otherwise."""
 
     def find(self) -> None:
         self.best = next((attempt for attempt in self._attempts() if attempt.flips), None)
+
+    @property
+    def is_work_cleared(self) -> bool:
+        """Whether all that is left ran only during an import, and is not named by the failure."""
+        return all(each in self.cleared for each in self.suspects if each.is_at_work or each.evidence)
 
     def _attempts(self) -> Iterator[Attempt]:
         """Single changes in order of rank. Those of one file often need each other, and a batch clears many at once."""
@@ -44,12 +54,14 @@ class Hunt:
             yield from self._together([each for each in working if each.path == path])
         left, size = left[_FIRST_ALONE:], 2
         while left := [each for each in left if each not in self.cleared]:
+            if self.is_work_cleared and self.worded_in():
+                return
             progress.narrowed(f"{len(left)} of {len(self.suspects)} changes left")
             batch = left[:size]
             yield from self._alone(batch[0]) if len(batch) == 1 else self._together(batch, repairs=1)
             left = left[len(batch) == 1 :]
             size = size * 2 if self.cleared.issuperset(batch) else max(len(batch) // 2, 1)
-        if everything := _hunks(self.suspects):
+        if everything := _hunks(self.suspects, with_typing=True):
             yield (attempt := self.mixers[BAD].attempt(everything))
             self.is_all_cleared = attempt.flips is False
             yield from () if self.is_all_cleared else self._repaired(GOOD, everything, 1)
@@ -58,6 +70,7 @@ class Hunt:
 
     def _alone(self, suspect: Suspect) -> Iterator[Attempt]:
         if suspect.has_a_favourite:
+            self.is_repaired = False
             yield self.mixers[BAD].attempt(suspect.hunks[:1])
         yield from self._together([suspect])
         if suspect not in self.cleared:
@@ -70,7 +83,7 @@ class Hunt:
 
     def _repaired(self, base: int, hunks: Sequence[Hunk], repairs: int) -> Iterator[Attempt]:
         """A mix that fails in another way says what it lacks, as the hunted failure said where to look."""
-        mixer = self.mixers[base]
+        mixer, self.is_repaired = self.mixers[base], False
         yield (attempt := mixer.attempt(hunks))
         for _ in range(repairs):
             taken = {hunk.key for hunk in (*attempt.hunks, *attempt.carried)}
@@ -80,7 +93,7 @@ class Hunt:
             )
             if not lacking:
                 return
-            earlier = attempt
+            earlier, self.is_repaired = attempt, True
             yield (attempt := mixer.attempt([*attempt.hunks, *lacking[0].hunks, *self._callers(lacking[0], base)]))
             if attempt.clues == earlier.clues:
                 return
@@ -106,7 +119,11 @@ class Hunt:
         if len(units) > 2 and self._flips(next(iter(units.values()))):
             assert self.best is not None
             units = {key: own for key, own in units.items() if set(own) <= set(self.best.hunks)}
-        smallest(list(units), lambda some: self._flips([h for key in units if key in some for h in units[key]]), needs)
+
+        def flips(some: Collection[str]) -> bool | None:
+            return self._flips([hunk for key in units if key in some for hunk in units[key]])
+
+        cut_down(list(units), flips, needs, self.is_repaired and len(units) <= _MOST_TANGLED)
 
     def _flips(self, hunks: Sequence[Hunk]) -> bool | None:
         assert self.best is not None
@@ -116,11 +133,13 @@ class Hunt:
         return attempt.flips
 
 
-def _hunks(suspects: Sequence[Suspect]) -> list[Hunk]:
+def _hunks(suspects: Sequence[Suspect], with_typing: bool = False) -> list[Hunk]:
     """A name that only the bad side has does no harm by being there, and its users may stay."""
-    every = [hunk for suspect in suspects for hunk in suspect.hunks]
-    own = (h for each in suspects for h in each.hunks if not _takes_a_name(h, BAD) or _is_blamed(each, h))
-    return list(own) or every
+    every, own = [hunk for suspect in suspects for hunk in suspect.hunks], list[Hunk]()
+    for each in suspects:
+        some = [hunk for hunk in each.hunks if not _takes_a_name(hunk, BAD) or _is_blamed(each, hunk)]
+        own += [hunk for hunk in some if with_typing or not hunk.is_typing or hunk is each.hunks[0]]
+    return own or every
 
 
 def _is_blamed(suspect: Suspect, hunk: Hunk) -> bool:

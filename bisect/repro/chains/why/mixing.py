@@ -80,8 +80,9 @@ class Mixer:
         pair, names = self.pair, list(dict.fromkeys(hunk.name for hunk in hunks))
         setup = (pair.good, pair.bad)[self.base].setup
         what = names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1} more"
-        count = f" ({len(hunks)} hunks)" if len(hunks) > 1 else ""
-        label = f"{pair.labels[self.base]} with {what} of {pair.labels[1 - self.base]}{count}"
+        # Reports group trials by their labels, and two mixes may take different hunks of one function.
+        which = f"mix {len(self.stage.seen) + 1}" + (f", {len(hunks)} hunks" if len(hunks) > 1 else "")
+        label = f"{pair.labels[self.base]} with {what} of {pair.labels[1 - self.base]} ({which})"
         lock = self.scratch.with_files(setup.lock, pair.subject, mix.files)
         return Spot("change", pair.subject, label), replace(setup, lock=lock)
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 from repro import progress
 from repro.chains.changes import changes_of
@@ -21,6 +21,7 @@ from repro.envs.scratch_layers import Scratch
 from repro.errors import Untestable
 from repro.explain.advice.signatures import altered_in
 from repro.explain.code.carrying import Carrier
+from repro.explain.code.compiled import holding
 from repro.explain.code.delta import Delta
 from repro.explain.code.hunks import BAD, GOOD, Hunk
 from repro.explain.code.mixes import diff, patch_of, spliced
@@ -60,7 +61,8 @@ def _proof(
     with progress.Activity(f"comparing the code of {pair.subject} {' and '.join(pair.labels)}"):
         suspects = ranked(delta.hunks(loaded), runs, clues)
     carriers = (Carrier(delta, base, loaded, names_in(clues.message)) for base in (GOOD, BAD))
-    hunt = Hunt([Mixer(pair, stage, scratch, carrier) for carrier in carriers], runs, suspects)
+    worded_in = cache(lambda: holding(pair.failure.message if pair.failure else "", delta.trees[BAD], delta.compiled))
+    hunt = Hunt([Mixer(pair, stage, scratch, carrier) for carrier in carriers], runs, suspects, worded_in)
     stopped: Obstacle | None = None
     try:
         hunt.find()
@@ -70,8 +72,10 @@ def _proof(
         stopped = _obstacle(spent)
     try:
         if (best := hunt.best) and best.series:
-            runs_of_it = stage.confirm(best.series, hunt.mixers[best.base].wanted)
-            return _told(pair, delta, best, runs_of_it, not stopped) if runs_of_it else _open(pair, hunt, "unsteady")
+            if not stage.confirms(best.series, wanted := hunt.mixers[best.base].wanted):
+                return _open(pair, hunt, "unsteady")
+            counts = stage.tally(best.series)[wanted], len(best.series.trials)
+            return _told(pair, delta, best, None if pair.context.scenario.metric else counts, not stopped)
     except OutOfTime:
         stopped = "time"
     return _open(pair, hunt, stopped)
@@ -86,7 +90,10 @@ def _recorded(pair: Pair, stage: Mixes, delta: Delta, side: int) -> Run:
     setup, tops = (pair.good, pair.bad)[side].setup, " ".join(sorted(delta.trees[GOOD].tops | delta.trees[BAD].tops))
     scenario = setup.scenario.model_copy(update={"env": {**setup.scenario.env, VARIABLE: tops}})
     spot = Spot("change", pair.subject, f"{pair.labels[side]}, recording what runs")
-    return Run.of(stage.run(Series(spot, replace(setup, scenario=scenario))).outcome)
+    trial = stage.run(Series(spot, replace(setup, scenario=scenario)))
+    if side == BAD and stage.judge(trial).verdict == "good":
+        stage.is_doubtful = True
+    return Run.of(trial.outcome)
 
 
 def _clues(pair: Pair) -> Clues:
@@ -98,7 +105,7 @@ def _clues(pair: Pair) -> Clues:
     return replace(clues_of(pair.failure, BAD), script="\n".join(sources_of(pair).values()), values=values)
 
 
-def _told(pair: Pair, delta: Delta, best: Attempt, runs: int, is_smallest: bool) -> Proved:
+def _told(pair: Pair, delta: Delta, best: Attempt, runs: tuple[int, int] | None, is_smallest: bool) -> Proved:
     assert best.mix is not None
     named = names_in("\n".join(pair.failure.texts)) if pair.failure else set()
     # What is carried only adds names. But a part of a function does more, and a name that was missed is the point.
@@ -113,7 +120,11 @@ def _told(pair: Pair, delta: Delta, best: Attempt, runs: int, is_smallest: bool)
 def _open(pair: Pair, hunt: Hunt, stopped: Obstacle | None) -> Unproved:
     delta, left = hunt.mixers[BAD].delta, [each for each in hunt.suspects if each not in hunt.cleared]
     obstacle: Obstacle = "nothing flips" if hunt.suspects else "nothing ran"
-    obstacle = "compiled" if delta.compiled and (hunt.is_all_cleared or not left) else obstacle
+    if delta.compiled and not hunt.best and (hunt.is_all_cleared or hunt.is_work_cleared):
+        if worded_in := hunt.worded_in():
+            return Unproved("worded in compiled", compiled=worded_in)
+        obstacle = "compiled" if hunt.is_all_cleared or not left else obstacle
+        stopped = "likely compiled" if stopped else None
     shown = (
         hunt.best.hunks if hunt.best else [h for each in (left or hunt.suspects)[:_MOST_SUSPECTS] for h in each.hunks]
     )
@@ -137,6 +148,8 @@ def _changes(pair: Pair, delta: Delta, hunks: Sequence[Hunk], base: int) -> tupl
 def _with_arguments(advised: Explanation, proof: Proved | Unproved, delta: Delta) -> Explanation:
     """The proof may lead to a function that the failure did not name."""
     found = list(advised.advice.altered)
+    if advised.advice.gone or any(each.how != "default" for each in found):
+        return advised
     for change in proof.changes if isinstance(proof, Proved) else ():
         edited = set(re.findall(r"\w+", "\n".join(re.findall(r"^[-+].*", change.diff, re.M))))
         own = altered_in(*delta.trees, change.file, change.name) if change.file.endswith(".py") else []

@@ -15,6 +15,7 @@ from repro.explain.advice.definitions import (
     member,
     resolved,
 )
+from repro.explain.advice.notices import notice_of
 from repro.explain.code.trees import Tree, installed_path, module_of
 from repro.verdict.failure import Failure
 
@@ -38,6 +39,8 @@ class Gone:
     """What has its code now, or what it stood for."""
     alike: str = ""
     """A new name beside it that is spelt much like it."""
+    notice: str = ""
+    """What the good side's code says of its deprecation."""
 
 
 def gone(good: Tree, bad: Tree, failure: Failure) -> Gone | None:
@@ -86,7 +89,7 @@ def _of_a_module(good: Tree, bad: Tree, module: str, name: str) -> Gone | None:
     homes = [each.path for each in defined_anywhere(bad, name) if not each.owner and _is_the_same(good, was, each)]
     if homes:
         return Gone(label, _shortest_way(bad, min(homes, key=len), name))
-    return Gone(label, "", *_heirs(was, bad)) if was else Gone(label)
+    return Gone(label, "", *_heirs(was, bad), notice_of(was)) if was else Gone(label)
 
 
 def _is_the_same(good: Tree, was: Definition | None, now: Definition) -> bool:
@@ -111,7 +114,8 @@ def _of_a_class(good: Tree, bad: Tree, owner: str, name: str, likely: list[str])
             continue
         if was := member(kind, name):
             successor, alike = _heirs(was, bad)
-            return Gone(f"{owner}.{name}", "", successor and f"{owner}.{successor.rpartition('.')[2]}", alike)
+            successor = successor and f"{owner}.{successor.rpartition('.')[2]}"
+            return Gone(f"{owner}.{name}", "", successor, alike, notice_of(was))
         if _is_assigned(kind, name) and not _is_assigned(now, name):
             return Gone(f"{owner}.{name}")
     return None

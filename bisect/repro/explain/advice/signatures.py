@@ -183,6 +183,7 @@ def _compared(use: _Use) -> Iterator[Altered]:
     for name, was in before.items():
         if (now := after.get(name)) is None:
             heirs = [each for each in new if was.position is not None and after[each] == was]
+            heirs = get_close_matches(name, heirs, 1, 0.6) or [each for each in heirs if _is_used_as(use, name, each)]
             heir = next(iter(heirs or get_close_matches(name, after.keys(), 1, 0.75)), "")
             yield Altered(label, name, "renamed" if heir in new else "removed", after=heir)
         elif was.position is not None and now.position is None:
@@ -192,6 +193,15 @@ def _compared(use: _Use) -> Iterator[Altered]:
         if now and was.default is not None and now.default != was.default:
             yield Altered(label, name, "default" if now.default else "required", was.default, now.default or "")
     yield from (Altered(label, name, "required") for name in new if after[name].default is None)
+
+
+def _is_used_as(use: _Use, old: str, new: str) -> bool:
+    """Whether a line that used the old argument is still there with the new. Its place alone says too little."""
+    if not use.was.node or not use.now.node:
+        return False
+    before, after = ([line.strip() for line in ast.unparse(e).splitlines()[1:]] for e in (use.was.node, use.now.node))
+    renamed = (re.subn(rf"(?<![\w.]){old}\b(?!=)", new, line) for line in before)
+    return any(count and line in after for line, count in renamed)
 
 
 def _public(module: str) -> str:

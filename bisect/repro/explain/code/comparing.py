@@ -3,15 +3,17 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from functools import cache
 from itertools import groupby
 from typing import Literal
 
 from repro.explain.advice.definitions import parsed
 from repro.explain.code.hunks import BAD, GOOD, Compared, Hunk, Kind, Part
 from repro.explain.code.pairing import Step, paired
+from repro.explain.code.pieces import fragment, pieces_of
 from repro.explain.code.syntax import (
     Clause,
     Function,
@@ -36,8 +38,8 @@ class _Scope:
     inside: Literal["module", "class", "function"] = "module"
     indent: str = ""
     whole: tuple[range, ...] = ()
-    bound: tuple[dict[str, int], ...] = ()
-    """Each side's variables, with the line that first binds each."""
+    variables: Callable[[int], dict[str, int]] = lambda _: {}
+    """A side's, with the line that first binds each. They are looked for only if the function has a hunk."""
 
 
 def compared(path: str, good: str | None, bad: str | None) -> Compared:
@@ -68,7 +70,7 @@ class _Comparison:
     def hunk(self, scope: _Scope, kind: Kind, parts: Sequence[Part], is_typing: bool = False) -> Hunk:
         name = scope.name
         if scope.inside == "function":
-            known = [frozenset(n for n, line in scope.bound[at].items() if line <= parts[at].end) for at in _SIDES]
+            known = [frozenset(n for n, line in scope.variables(at).items() if line <= parts[at].end) for at in _SIDES]
             parts = [replace(part, whole=scope.whole[at], scope=known[at]) for at, part in enumerate(parts)]
         elif kind != "header" or not name:
             name = ".".join(filter(None, (name, _label(parts) or ("" if name else "<module>"))))
@@ -122,9 +124,9 @@ class _Comparison:
             yield from self._finer(self.hunk(scope, kind, parts, is_typing), "")
 
     def _of_a_function(self, pair: Sequence[Statement], scope: _Scope) -> _Scope:
-        bound = tuple(variables_of(each.node, self.path) for each in pair)
+        variables = cache(lambda side: variables_of(pair[side].node, self.path))
         whole = tuple(range(each.start + 1, each.end + 1) for each in pair)
-        return replace(scope, inside="function", whole=whole, bound=bound)
+        return replace(scope, inside="function", whole=whole, variables=variables)
 
     def _clauses(self, clauses: Sequence[list[Clause]], scope: _Scope) -> Iterator[Hunk]:
         yield from self._clause([each[0] for each in clauses], scope)
@@ -158,20 +160,16 @@ class _Comparison:
         yield from self.block([each.block for each in pair], starts, replace(scope, indent=good.indent))
 
     def _untyped(self, side: int, clause: Clause) -> object:
-        return meaning(_fragment(self.lines[side][clause.start : clause.body_start], f"{clause.indent}pass\n"), False)
+        return meaning(fragment(self.lines[side][clause.start : clause.body_start], f"{clause.indent}pass\n"), False)
 
     def _finer(self, hunk: Hunk, ending: str) -> Iterator[Hunk]:
         """A long list or call that changed in several places is several hunks, if each can stand alone."""
         good, bad = (lines_of(part.text) for part in hunk.parts)
-        matcher = SequenceMatcher(None, [each.strip() for each in good], [each.strip() for each in bad], False)
-        pieces = [opcode[1:] for opcode in matcher.get_opcodes() if opcode[0] != "equal"]
-        is_worth_it = len(good) > 1 and len(bad) > 1 and 0 < len(pieces) * len(good) < 200_000
-        mixes = [_fragment([*good[:a], *bad[c:d], *good[b:]], ending) for a, b, c, d in pieces if is_worth_it]
-        if not mixes or not all(mixes):
+        if not (pieces := pieces_of(good, bad, ending)):
             yield hunk
             return
-        plain, untyped = (meaning(_fragment(good, ending), typed) for typed in (True, False))
-        for (a, b, c, d), mix in zip(pieces, mixes, strict=True):
+        plain, untyped = (meaning(fragment(good, ending), typed) for typed in (True, False))
+        for (a, b, c, d), mix in pieces:
             if meaning(mix) != plain:
                 parts = _piece(hunk.parts[GOOD], good, a, b), _piece(hunk.parts[BAD], bad, c, d)
                 name = _label(parts) if (hunk.kind, hunk.inside) == ("import", "module") else hunk.name
@@ -186,11 +184,6 @@ class _Comparison:
                 parts = [self.part(GOOD, a, b), self.part(BAD, c, d)]
                 good, bad = (replace(part, names=Names(frozenset(re.findall(r"\w+", part.text)))) for part in parts)
                 yield Hunk(self.path, above[-1] if above else "<module>", "statement", (good, bad), "function")
-
-
-def _fragment(lines: Sequence[str], ending: str) -> ast.Module | None:
-    text = "".join(lines).rstrip("\r\n") + f"\n{ending}"
-    return parsed(f"if 1:\n{text}" if text[:1] in " \t" else text)
 
 
 def _piece(part: Part, lines: Sequence[str], start: int, end: int) -> Part:

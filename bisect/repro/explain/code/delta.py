@@ -1,6 +1,8 @@
 """All that differs between two trees. A file is compared when it is first asked for."""
 
-from collections.abc import Iterable
+import gc
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -45,4 +47,17 @@ class Delta:
         return self._files[path]
 
     def hunks(self, paths: Iterable[str]) -> list[Hunk]:
-        return [hunk for path in sorted(self.paths.intersection(paths)) for hunk in self.file(path).hunks]
+        with _uncollected():
+            return [hunk for path in sorted(self.paths.intersection(paths)) for hunk in self.file(path).hunks]
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Syntax trees have no cycles, and looking for some takes a third of a comparison's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -10,9 +10,12 @@ from typing import NamedTuple
 
 from repro.explain.code.hunks import BAD, GOOD, Hunk
 from repro.explain.code.runs import Run
+from repro.explain.code.trees import module_of
+from repro.verdict.messages import missing_name
 
 _WORD = re.compile(r"[A-Za-z_]\w{1,80}")
 _QUOTED = re.compile(r"""['"`]([\w.-]{2,200})['"`]|([\w.]+)\(\)|(\w+\.[\w.]+)""")
+_MODULE = re.compile(r"(?:[Mm]odule|' from(?: partially initialized module)?) ['`]([\w.]+)['`]")
 _MOST_PARTINGS = 8
 
 
@@ -56,7 +59,7 @@ class Suspect:
 
 def names_in(message: str) -> set[str]:
     """Those of code, as opposed to its prose and its paths."""
-    text = re.sub(r"\S{0,300}/\S{0,300}", " ", message[:3000])
+    text = re.sub(r"\S{0,300}/\S{0,300}", " ", _MODULE.sub("' ", message[:3000]))
     quoted = (word for found in _QUOTED.findall(text) for word in _WORD.findall("".join(found)))
     return {*quoted, *(word for word in _WORD.findall(text) if "_" in word or re.search(r"[a-z][A-Z]|\d", word))}
 
@@ -77,7 +80,9 @@ class _Weigher:
         folders = {folder for hunk in hunks for folder in hunk.path.split("/")[:1]}
         self.names, self.script = names_in(clues.message) - folders, set(_WORD.findall(clues.script)) - folders
         self.prose = {word.lower() for word in _WORD.findall(clues.message[:300]) if len(word) > 4} - folders
-        self.words = {hunk: _changed_words(hunk) for hunk in hunks if self.levels[hunk] or self.is_named(hunk)}
+        self.missing, self.asked = missing_name(clues.message), set(_MODULE.findall(clues.message))
+        """The name that was not found, and the module that was asked for it."""
+        self.words = {hunk: self._words(hunk) for hunk in hunks if self.levels[hunk] or self.is_named(hunk)}
         self.counts = Counter(word for words in self.words.values() for word in words)
         self.partings = _partings(runs)
         self.differing = {hunk: _differing(hunk, runs) for hunk in self.words}
@@ -85,8 +90,16 @@ class _Weigher:
         self.turns = {place: nth for nth, place in enumerate(each for each in runs[BAD].returns if each in ends)}
         """The changed functions whose results differ, in the order in which they ended."""
 
+    def _words(self, hunk: Hunk) -> set[str]:
+        """A function that ran on the one side that has it may be what gave the missing name."""
+        is_read = hunk.kind == "definition" and self.levels[hunk] == 2
+        inside = (word for part in hunk.parts if is_read for word in _WORD.findall(part.text))
+        return _changed_words(hunk) | {word for word in inside if word == self.missing}
+
     def is_named(self, hunk: Hunk) -> bool:
         """Whether the failure names something that only one side defines here."""
+        if hunk.kind == "import" and not self.levels[hunk] and any(hunk.path in run.working for run in self.runs):
+            return False  # Such as one for type checkers.
         good, bad = (part.names.bound for part in hunk.parts)
         module = hunk.path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
         own = {name.lstrip(".") for name in good ^ bad if hunk.inside != "function" or name.startswith(".")}
@@ -116,7 +129,11 @@ class _Weigher:
         mentions = sum(15 + 45 / self.counts[word] for word in self.words[hunk] & self.names)
         # What an import only defines may never be read, whatever words it holds.
         mentions *= 1 if self.levels[hunk] == 2 or is_hit or hunk.inside == "function" else 0.5
-        return 40 * is_hit + 120 * self.is_named(hunk) + min(mentions, 90)
+        # The module's import of a name, or its table of lazy ones, carries the definition along.
+        is_the_way_in = self.missing in self.words[hunk] and module_of(hunk.path) in self.asked
+        is_misfit = hunk.kind == "header" and f"{hunk.name.rpartition('.')[2]}()" in self.clues.message
+        is_misfit = is_misfit and not hunk.is_typing
+        return 40 * (is_hit or is_misfit) + 120 * self.is_named(hunk) + 150 * is_the_way_in + min(mentions, 90)
 
     def _hints(self, hunk: Hunk) -> float:
         words, text = self.words[hunk], " ".join(part.text for part in hunk.parts)
@@ -173,7 +190,7 @@ def _own_name(hunk: Hunk) -> str:
 
 
 def _is_special(hunk: Hunk) -> bool:
-    return hunk.inside == "class" and hunk.name.endswith("__")
+    return hunk.name.endswith("__")
 
 
 def _changed_words(hunk: Hunk) -> set[str]:

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 from repro.explain.code.trees import absolute
@@ -13,6 +14,8 @@ Named = Function | ast.ClassDef
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _NOT_MEANING = {"ctx", "kind", "type_comment"}
 _ANNOTATIONS = {"annotation", "returns"}
+_SCOPES = {ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda, ast.comprehension}
+_BINDERS = {ast.Name, ast.Subscript, ast.arg, ast.ExceptHandler, ast.Import, ast.ImportFrom, *_SCOPES}
 
 
 class Import(NamedTuple):
@@ -80,12 +83,37 @@ def indent_of(line: str) -> str:
 
 def meaning(node: object, typed: bool = True) -> object:
     """Equal for code that differs only in comments, docstrings and formatting. Without `typed`, in annotations too."""
-    if isinstance(node, list | tuple):
-        return tuple(meaning(each, typed) for each in node if not _is_prose(each))
+    if type(node) is ast.Name:
+        return "Name", node.id
+    if isinstance(node, (list, tuple)):
+        return tuple([meaning(each, typed) for each in node if not _is_prose(each)])
     if not isinstance(node, ast.AST):
         return repr(node)
-    fields = (name for name in node._fields if name not in _NOT_MEANING and (typed or name not in _ANNOTATIONS))
-    return type(node).__name__, *(meaning(getattr(node, name, None), typed) for name in fields)
+    # A statement is asked again by every block around it, so it keeps the answer.
+    own, key = vars(node), "meaning" if typed else "untyped meaning"
+    if (found := own.get(key)) is None:
+        kind: type = type(node)
+        found = kind.__name__, *[meaning(own.get(name), typed) for name in _fields_of(kind, typed)]
+        if isinstance(node, ast.stmt):
+            own[key] = found
+    return found
+
+
+@cache
+def _fields_of(kind: type[ast.AST], typed: bool) -> tuple[str, ...]:
+    return tuple(name for name in kind._fields if name not in _NOT_MEANING and (typed or name not in _ANNOTATIONS))
+
+
+def _children(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, in half the time. A release of pandas has millions."""
+    kind: type = type(node)
+    found, own = list[ast.AST](), vars(node)
+    for name in _fields_of(kind, True):
+        if type(value := own.get(name)) is list:
+            found += [each for each in value if isinstance(each, ast.AST)]
+        elif isinstance(value, ast.AST):
+            found.append(value)
+    return found
 
 
 def _is_prose(node: object) -> bool:
@@ -155,17 +183,18 @@ def names_in(nodes: Iterable[ast.AST], path: str) -> Names:
     waiting = [(node, True) for node in nodes]
     while waiting:
         node, is_own = waiting.pop()
-        if isinstance(node, ast.Name | ast.Subscript) and isinstance(node.ctx, ast.Load):
+        if isinstance(node, ast.Name | ast.Subscript) and not isinstance(node.ctx, ast.Store):
             used.update(_spelt(node))
         elif isinstance(node, ast.Attribute):
             is_read = isinstance(node.ctx, ast.Load)
             (attributes if is_read else bound).add(node.attr if is_read else f".{node.attr}")
         elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value.isidentifier():
             attributes.add(node.value)
-        imports += (found := _imports(node, path))
-        bound.update([*(each.bound for each in found), *_bound_by(node)] if is_own else ())
-        is_scope = isinstance(node, Named | ast.Lambda | ast.comprehension)
-        waiting += [(child, is_own and not is_scope) for child in ast.iter_child_nodes(node)]
+        if type(node) in _BINDERS:
+            imports += (found := _imports(node, path))
+            bound.update([*(each.bound for each in found), *_bound_by(node)] if is_own else ())
+        is_own = is_own and type(node) not in _SCOPES
+        waiting += [(child, is_own) for child in _children(node)]
     return Names(frozenset(used), frozenset(attributes), frozenset(bound), tuple(imports))
 
 
@@ -177,16 +206,18 @@ def bound_in_module(body: Iterable[ast.AST], path: str) -> set[str]:
         if isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test):
             found |= bound_in_module(node.orelse, path)
         elif not isinstance(node, Named | ast.Call | ast.Dict | ast.Lambda | ast.comprehension):
-            found |= bound_in_module(ast.iter_child_nodes(node), path)
+            found |= bound_in_module(_children(node), path)
     return found
 
 
 def variables_of(function: ast.AST, path: str) -> dict[str, int]:
     """Each with the first line that binds it, counted from 1."""
-    found: dict[str, int] = {}
-    for node in (each for child in ast.iter_child_nodes(function) for each in ast.walk(child)):
-        for name in (*_bound_by(node), *(each.bound for each in _imports(node, path))):
-            found[name] = min(line := getattr(node, "lineno", 0), found.get(name, line))
+    found, waiting = dict[str, int](), _children(function)
+    while waiting:
+        if type(node := waiting.pop()) in _BINDERS:
+            for name in _bound_by(node) or [each.bound for each in _imports(node, path)]:
+                found[name] = min(line := getattr(node, "lineno", 0), found.get(name, line))
+        waiting += _children(node)
     return found
 
 

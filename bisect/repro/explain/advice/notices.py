@@ -1,0 +1,49 @@
+"""What a definition says of its own deprecation. A name that is only imported never gets to give its warning."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from repro.explain.advice.definitions import Definition, Function, member, parsed
+
+_LONGEST = 300
+_MOST_DECORATOR_LINES = 20
+_ANNOUNCES = re.compile(r"deprecat|be removed|FutureWarning", re.I)
+_DIRECTIVE = re.compile(r"^( *)\.\. deprecated::.*\n((?:\n*\1 +\S.*\n?)+)", re.M)
+
+
+def notice_of(definition: Definition) -> str:
+    """The text of its decorator, of the warning that it always gives, or of its docstring's directive."""
+    texts = (text for call in _calls(definition) if _ANNOUNCES.search(ast.unparse(call)) for text in _sentences(call))
+    notice = " ".join((next(texts, "") or _in_the_docstring(definition)).split())
+    return notice if len(notice) <= _LONGEST else f"{notice[:_LONGEST].rpartition(' ')[0]} ..."
+
+
+def _calls(definition: Definition) -> Iterator[ast.Call]:
+    """A warning under a condition is about some use of it, and not about the whole."""
+    yield from (each for each in _decorators(definition) if isinstance(each, ast.Call))
+    start = member(definition, "__init__", 0) if isinstance(definition.header, ast.ClassDef) else definition
+    for step in start.node.body if start and isinstance(start.node, Function) else ():
+        if isinstance(step, ast.Expr) and isinstance(step.value, ast.Call):
+            yield step.value
+
+
+def _decorators(definition: Definition) -> list[ast.expr]:
+    above = definition.tree.text(definition.path)[: definition.start].splitlines()[-_MOST_DECORATOR_LINES:]
+    for at in (at for at, line in enumerate(above) if line.lstrip().startswith("@")):
+        module = parsed("\n".join([*(line.lstrip() for line in above[at:]), "def decorated(): pass"]))
+        if module and len(module.body) == 1 and isinstance(module.body[0], ast.FunctionDef):
+            return module.body[0].decorator_list
+    return []
+
+
+def _sentences(call: ast.Call) -> Iterator[str]:
+    for value in (*call.args, *(each.value for each in call.keywords)):
+        if isinstance(value, ast.Constant) and isinstance(value.value, str) and " " in value.value.strip():
+            yield value.value
+
+
+def _in_the_docstring(definition: Definition) -> str:
+    node = definition.node
+    found = _DIRECTIVE.search(ast.get_docstring(node) or "") if isinstance(node, Function | ast.ClassDef) else None
+    return found[2] if found and not found[1] else ""
