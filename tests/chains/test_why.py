@@ -9,6 +9,7 @@ import pytest
 
 from repro.journal.bump import Bump
 from repro.reports.bump import markdown
+from tests.chains.bump.project import publish_pytest
 from tests.command_line import OWN_PYTHON
 from tests.docker_base import base_image
 from tests.repositories import Repository, project
@@ -104,6 +105,57 @@ def test_a_change_in_compiled_code_is_said_to_be_there(repro, index):
     repro.write("check.py", CHECK)
     why = repro.json(*SEARCH, "--why")["why"]
     assert not why["verified"] and not why["patch"] and f"compiled code ({MODULE}/c.so)" in why["proof"]
+
+
+@pytest.mark.slow
+def test_a_failure_that_compiled_code_words_spends_no_trials_on_what_only_an_import_ran(repro, index):
+    code = "import pathlib\ndef mean(_):\n    text = pathlib.Path(__file__).with_name('c.so').read_text()\n"
+    code += "    if text:\n        raise ValueError(text)\n    return 2\n"
+    for version, text in (("1.0", ""), ("1.1", "the values have an uneven shape")):
+        tables = "".join(f"TABLE_{nth} = {version}\n" for nth in range(50))
+        index.add(NAME, version, code + tables, files={f"{MODULE}/c.so": text, f"{MODULE}/d.so": version})
+    repro.write("check.py", CHECK)
+    why = repro.json(*SEARCH, "--why")["why"]
+    assert not why["verified"] and why["trials"] <= 4
+    assert why["proof"].endswith(f"compiled code, which has the failure's message ({MODULE}/c.so)")
+
+
+@pytest.mark.slow
+def test_a_mix_in_which_the_failing_test_is_skipped_proves_nothing(repro, index):
+    publish_pytest(index)
+    code = "READY = {}\ndef mean(values):\n    return {}\n"
+    index.series(NAME, [code.format("'READY'", 2) + "KEY = 'READY'\n", code.format(0, 1) + "KEY = 0\n"])
+    test = f"import pytest, {MODULE} as toy\ndef test_other():\n    pass\n"
+    test += "@pytest.mark.skipif(toy.READY != toy.KEY, reason='not ready')\n"
+    repro.write("test_toy.py", test + "def test_mean():\n    assert toy.mean([]) == 2, 'READY: toy.READY'\n")
+    answer = repro.json(*SEARCH[:1], *SEARCH[3:], "--with", "pytest", "--why", "--", "pytest")
+    assert answer["why"]["verified"] and [change["name"] for change in answer["why"]["changes"]] == ["mean"]
+    assert [each["verdict"] for each in answer["trials"] if "with READY of" in each["point"]][:1] == ["skip"]
+
+
+@pytest.mark.slow
+def test_a_failure_that_comes_and_goes_is_proved_by_many_runs(repro, index):
+    code = "import random\ndef mean(values):\n    return {}\n"
+    index.series(NAME, [code.format(2), code.format("2 - (random.SystemRandom().random() < 0.8)")])
+    repro.write("check.py", CHECK)
+    why = repro.json(*SEARCH, "--flaky", "--confidence", "0.999", "--why")["why"]
+    assert why["verified"] and why["changes"][0]["name"] == "mean" and why["trials"] >= 5
+
+
+@pytest.mark.slow
+def test_a_change_of_output_is_proved(repro, index):
+    index.series(NAME, [GOOD, BAD])
+    repro.write("check.py", f"import {MODULE} as toy\nprint(toy.mean([1, 2]))\n")
+    why = repro.json(*SEARCH, "--compare", "--why")["why"]
+    assert why["verified"] and [change["name"] for change in why["changes"]] == ["mean"]
+
+
+@pytest.mark.slow
+def test_a_name_that_fails_at_its_import_is_told_with_the_warning_of_its_use(repro, index):
+    old = "import warnings\ndef old():\n    warnings.warn('%s is deprecated' % 'old', DeprecationWarning)\n"
+    index.series(NAME, [old, ""])
+    repro.write("check.py", f"from {MODULE} import old\nold()\n")
+    assert repro.json(*SEARCH)["why"]["advice"][1].startswith('At check.py:2, 1.0 warned: "')
 
 
 @pytest.mark.slow

@@ -62,6 +62,19 @@ def test_a_long_statement_that_changed_in_two_places_is_two_hunks(tmp_path):
     assert [[part.text.strip() for part in hunk.parts] for hunk in delta.file(INIT).hunks] == [["1,", ""], ["", "5,"]]
 
 
+def test_a_signature_that_gained_annotations_is_a_hunk_for_each_parameter(tmp_path):
+    good = "def f(\n    a,\n    b=1,\n    old=2,\n):\n    pass\n"
+    bad = "def f(\n    a: int,\n    b: list[\n        int\n    ] = 3,\n) -> None:\n    pass\n"
+    hunks = delta_of(tmp_path, good, bad).file(INIT).hunks
+    found = [(*("".join(part.text.split()) for part in hunk.parts), hunk.is_typing) for hunk in hunks]
+    assert found == [("a,", "a:int,", True), ("b=1,old=2,", "b:list[int]=3,", False), ("):", ")->None:", True)]
+
+
+def test_deleting_a_name_carries_its_definition(tmp_path):
+    delta = delta_of(tmp_path, "_spare = 1\nkept = 1\ndel _spare\n", "kept = 1\n")
+    assert undone(delta, "<module>")[1] == ["_spare"]
+
+
 def test_code_that_this_python_cannot_parse_is_compared_by_its_lines(tmp_path):
     text = "def f():\n    new syntax\n    # {0}\n    x\n    return {0}\n"
     delta = delta_of(tmp_path, text.format(1), text.format(2))
@@ -151,3 +164,23 @@ def test_the_traceback_and_the_message_rank_first_then_where_the_calls_part_and_
     clues = Clues([Place(INIT, BAD, 6)], "ValueError\nload_weights got nothing")
     suspects = ranked(delta_of(tmp_path, good, bad).file(INIT).hunks, runs, clues)
     assert [each.name for each in suspects] == ["raising", "load_weights", "parting", "plain"]
+
+
+def test_a_missing_names_way_into_its_module_ranks_above_its_definition_and_an_import_that_never_runs(tmp_path):
+    init = "LAZY = [\n    'save',\n{}]\nif TYPE_CHECKING:\n    from .io import save\n{}"
+    good = {"__init__.py": init.format("    'load',\n", "    from .io import load\n"), "io.py": "def load():\n    1\n"}
+    delta = delta_of(tmp_path, good, {"__init__.py": init.format("", ""), "io.py": ""})
+    run = Run(
+        {INIT: frozenset(), "toy/io.py": frozenset()}, {INIT: frozenset([1, 2, 3, 4]), "toy/io.py": frozenset([1])}
+    )
+    suspects = ranked(delta.hunks(delta.paths), (run, run), Clues(message="cannot import name 'load' from 'toy'"))
+    assert [(each.path, each.name) for each in suspects] == [(INIT, "LAZY"), ("toy/io.py", "load")]
+
+
+def test_the_frame_that_calls_what_the_good_side_never_does_ranks_above_the_other_frames(tmp_path):
+    good, bad = ("".join(f"def {name}():\n    return {n}\n" for name in ("outer", "middle", "inner")) for n in (1, 2))
+    lines = {INIT: frozenset([2, 4, 6])}
+    early = tuple(Call(INIT, 100 + nth, f"new_{nth}", INIT, 90) for nth in range(20))
+    runs = Run(lines), Run(lines, calls=(*early, Call(INIT, 99, "check", INIT, 4)))
+    clues = Clues([Place(INIT, BAD, line) for line in (2, 4, 6)])
+    assert ranked(delta_of(tmp_path, good, bad).file(INIT).hunks, runs, clues)[0].name == "middle"

@@ -37,6 +37,10 @@ def _advice(found: Explanation) -> Iterator[str]:
         yield _gone(advice.gone, found)
         if advice.gone.notice and not advice.warnings and not found.is_fix:
             yield f'The code of {found.good} says: "{advice.gone.notice}"'
+    if advice.recast and advice.recast.is_method:
+        yield f"{advice.recast.name} is a method in {found.bad}, and a property in {found.good}. Call it."
+    elif advice.recast:
+        yield f"{advice.recast.name} is a property in {found.bad}, and a method in {found.good}. Drop the call."
     for each in advice.altered:
         yield _altered(each, found)
     for heard in advice.warnings:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from repro.explain.advice.links import Link
 from repro.explain.advice.names import Gone
+from repro.explain.advice.properties import Recast
 from repro.explain.advice.signatures import Altered
 from repro.explain.deprecations import Deprecation
 from repro.journal.why import CodeChange
@@ -23,6 +24,7 @@ class Advice:
     warnings: tuple[Deprecation, ...] = ()
     """Those that the good side gave."""
     link: Link | None = None
+    recast: Recast | None = None
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,12 @@ from repro.engine.findings import Boundary
 from repro.errors import BadInput
 from repro.explain.advice.links import link_for
 from repro.explain.advice.names import gone
+from repro.explain.advice.properties import recast
 from repro.explain.advice.signatures import altered
 from repro.explain.deprecations import Deprecation, deprecations_in
 from repro.explain.why import Advice, Explanation
 from repro.scenario.text import read_text
+from repro.verdict.messages import missing_name
 from repro.verdict.places import is_users
 
 _MOST_ALTERED = 3
@@ -37,7 +39,8 @@ def _from_the_code(pair: Pair, warnings: tuple[Deprecation, ...]) -> Advice:
     link = link_for(good if pair.is_fix else bad, (older.release, newer.release)) if are_releases else None
     missing = gone(good, bad, failure) if failure else None
     changed = altered(good, bad, failure, sources_of(pair)) if failure and not missing else []
-    return Advice(missing, tuple(changed[:_MOST_ALTERED]), warnings, link)
+    misused = recast(good, bad, failure) if failure and not missing else None
+    return Advice(missing, tuple(changed[:_MOST_ALTERED]), warnings, link, misused)
 
 
 def sources_of(pair: Pair) -> dict[str, str]:
@@ -66,6 +69,10 @@ def _warnings(pair: Pair) -> tuple[Deprecation, ...]:
     own.sort(key=lambda each: -len(words.intersection(re.findall(r"\w+", each.message))))
     place = [(frame.file, frame.line) for frame in failure.place or filter(is_users, failure.frames)]
     here = [each for each in own if (each.file, each.line) in place[-1:]]
+    if not here and (missing := missing_name(failure.message)):
+        # An import fails at the top of the file, and the name warned where it was used.
+        name = missing.rpartition(".")[2]
+        here = [each for each in own if each.source and name in re.findall(r"\w+", each.message)][:1]
     if here or not failure.type.endswith("AssertionError"):
         return tuple(here[:_MOST_WARNINGS])
     last = place[-1] if place else ("", 0)

@@ -19,6 +19,7 @@ _OUTLINE = re.compile(
 _IMPORT = re.compile(r"\n[ \t]*from (\.*)([\w.]*) import (\([^)]*\)|(?:.*\\\r?\n)*.*)")
 _MOST_TRIES = 12
 _MOST_HOPS = 6
+_MOST_DECORATOR_LINES = 20
 _filters = threading.Lock()
 
 
@@ -58,6 +59,15 @@ class Definition:
             if node := self._parsed(f"{text[: end.start()]}: pass"):
                 return node
         return self.node
+
+    @cached_property
+    def decorators(self) -> list[ast.expr]:
+        above = self.tree.text(self.path)[: self.start].splitlines()[-_MOST_DECORATOR_LINES:]
+        for at in (at for at, line in enumerate(above) if line.lstrip().startswith("@")):
+            module = parsed("\n".join([*(line.lstrip() for line in above[at:]), "def decorated(): pass"]))
+            if module and len(module.body) == 1 and isinstance(module.body[0], ast.FunctionDef):
+                return module.body[0].decorator_list
+        return []
 
     @property
     def _indent(self) -> str:

@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-from repro.explain.advice.definitions import Definition, Function, member, parsed
+from repro.explain.advice.definitions import Definition, Function, member
 
 _LONGEST = 300
-_MOST_DECORATOR_LINES = 20
 _ANNOUNCES = re.compile(r"deprecat|be removed|FutureWarning", re.I)
+_OF_ARGUMENTS = re.compile("arg|param|keyword|option", re.I)
 _DIRECTIVE = re.compile(r"^( *)\.\. deprecated::.*\n((?:\n*\1 +\S.*\n?)+)", re.M)
 
 
@@ -21,20 +21,12 @@ def notice_of(definition: Definition) -> str:
 
 def _calls(definition: Definition) -> Iterator[ast.Call]:
     """A warning under a condition is about some use of it, and not about the whole."""
-    yield from (each for each in _decorators(definition) if isinstance(each, ast.Call))
+    decorators = (each for each in definition.decorators if isinstance(each, ast.Call))
+    yield from (each for each in decorators if not _OF_ARGUMENTS.search(ast.unparse(each.func)))
     start = member(definition, "__init__", 0) if isinstance(definition.header, ast.ClassDef) else definition
     for step in start.node.body if start and isinstance(start.node, Function) else ():
         if isinstance(step, ast.Expr) and isinstance(step.value, ast.Call):
             yield step.value
-
-
-def _decorators(definition: Definition) -> list[ast.expr]:
-    above = definition.tree.text(definition.path)[: definition.start].splitlines()[-_MOST_DECORATOR_LINES:]
-    for at in (at for at, line in enumerate(above) if line.lstrip().startswith("@")):
-        module = parsed("\n".join([*(line.lstrip() for line in above[at:]), "def decorated(): pass"]))
-        if module and len(module.body) == 1 and isinstance(module.body[0], ast.FunctionDef):
-            return module.body[0].decorator_list
-    return []
 
 
 def _sentences(call: ast.Call) -> Iterator[str]:

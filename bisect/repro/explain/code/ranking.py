@@ -84,7 +84,11 @@ class _Weigher:
         """The name that was not found, and the module that was asked for it."""
         self.words = {hunk: self._words(hunk) for hunk in hunks if self.levels[hunk] or self.is_named(hunk)}
         self.counts = Counter(word for words in self.words.values() for word in words)
-        self.partings = _partings(runs)
+        partings = _partings(runs)
+        self.partings = [(nth, place) for nth, place in partings if nth < _MOST_PARTINGS]
+        parted = {place for _, place in partings}
+        self.way_out = next((place for place in clues.places if place in parted), None)
+        """The frame at which the traceback leaves what the other side calls too."""
         self.differing = {hunk: _differing(hunk, runs) for hunk in self.words}
         ends = {(hunk.path, hunk.parts[BAD].whole.start) for hunk, own in self.differing.items() if "return" in own}
         self.turns = {place: nth for nth, place in enumerate(each for each in runs[BAD].returns if each in ends)}
@@ -153,18 +157,19 @@ class _Weigher:
         return max((30 + 40 / (1 + depth / 2) for depth, place in inward if _holds(hunk, place)), default=0)
 
     def _at_a_parting(self, hunk: Hunk) -> float:
-        return max((24 / (1 + nth / 2) for nth, place in self.partings if _holds(hunk, place)), default=0)
+        first = max((24 / (1 + nth / 2) for nth, place in self.partings if _holds(hunk, place)), default=0)
+        return first + 45 * bool(self.way_out and _holds(hunk, self.way_out))
 
 
 def _partings(runs: Sequence[Run]) -> list[tuple[int, Place]]:
-    """The first lines at which one side calls what the other never does, each with its turn."""
+    """The lines at which one side calls what the other never does, each with its turn."""
     called = [{(call.path, call.function) for call in run.calls} for run in runs]
     found = []
     for side, run in enumerate(runs):
         own = (
             c for c in run.calls if c.caller and c.function[0] != "<" and (c.path, c.function) not in called[1 - side]
         )
-        found += list(enumerate(Place(call.caller, side, call.caller_line) for call in own))[:_MOST_PARTINGS]
+        found += list(enumerate(Place(call.caller, side, call.caller_line) for call in own))
     return found
 
 
