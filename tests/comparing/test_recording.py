@@ -59,7 +59,8 @@ def test_a_value_is_seen_through_the_ways_of_making_text_of_it(weights):
 def test_numpys_dates_and_a_class_that_moved_are_only_text(weights):
     values = "x, y = np.datetime64('2020-01-01'), np.timedelta64(3, 'D')\nclass Frame: __module__ = "
     good, bad = f"{OLD_NUMPY}{values}'widget.core.frame'", f"{NUMPY}{values}'widget'"
-    assert weights("x\ny\nprint(Frame)", good, bad) == dict.fromkeys((1, 2, 3), "repr")
+    script = "x\ny\nprint(Frame)\nslice(np.int64(1), np.str_('a'))\nnp.zeros(1, 'i4,f4')[0]"
+    assert weights(script, good, bad) == dict.fromkeys(range(1, 6), "repr")
 
 
 def test_a_number_that_looks_like_the_version_at_both_ends_counts(weights):

@@ -81,6 +81,12 @@ def test_a_walk_says_when_the_reported_output_was_always_there_or_is_not_there()
     assert search(["same"] * 5, None).status == "not_reproduced"
 
 
+def test_numpys_new_repr_in_mere_text_does_not_hide_a_changed_value():
+    printed = ["[1.5, True]\n[2]"] * 2 + [f"[np.float64(1.5), np.True_]\n[np.int64({n})]" for n in (2, 2, 3, 3)]
+    assert named(search(printed)) == 4
+    assert "only their text" in rows(found := search(printed[:4]))["note"] and named(found) == 2
+
+
 def test_a_third_value_gives_a_range():
     found = search([*"aabbcc"])
     assert (found.status, found.flip.before, found.flip.after) == ("range", 1, 4)

@@ -6,6 +6,7 @@ from typing import Dict, NamedTuple, Optional, Tuple
 
 from .edits import EXACT, Edit, distance, edits, line_around, number, tokens, touched, versions_between
 from .items import Item, Shown
+from .values import without_wrappers
 
 # A float belongs to a side if it is within this share of the way to the other.
 _NEAR = 0.25
@@ -18,7 +19,7 @@ def reading_of(item: Item, aspect: str) -> str:
     """`aspect` is text, value, or words, which leaves the order out."""
     if aspect == "words":
         return "".join(sorted(word + "\n" for word in tokens(item.text) if word[-1].isalnum()))
-    return item.value if aspect == "value" else item.text
+    return item.text if aspect == "text" else item.value or without_wrappers(item.text)
 
 
 class Difference(NamedTuple):

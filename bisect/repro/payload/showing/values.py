@@ -6,6 +6,7 @@ A float is followed by `±` and a scale, against which its error counts where th
 import datetime
 import math
 import numbers
+import re
 import sys
 import zlib
 from collections.abc import ItemsView, KeysView, Mapping, ValuesView
@@ -21,6 +22,12 @@ _DEEPEST = 12
 _COARSER = {"float32": 10, "complex64": 10, "float16": 1000, "bfloat16": 5000}
 # In an array of doubles, rounding reaches this share of the tolerance of a typical element.
 _REACH_OF_A_DOUBLE = 1e-3
+_NUMPY_SCALAR = re.compile(r"\bnp\.(?:(True|False)_|(?:u?int|float)[0-9]+\(([^()]*)\)|(?:str|bytes)_\((b?'[^'\n]*')\))")
+
+
+def without_wrappers(text: str) -> str:
+    """For what is known only by its text: NumPy 2 shows np.float64(1.5) where NumPy 1 showed 1.5."""
+    return _NUMPY_SCALAR.sub(lambda scalar: "".join(scalar.groups("")), text)
 
 
 class Describer:
@@ -46,7 +53,7 @@ class Describer:
         self.met_unknown = True
         try:
             inside = vars(value) if self.looks_inside and hasattr(value, "__dict__") else None
-            return self.text(inside, depth) if inside else repr(value)
+            return self.text(inside, depth) if inside else without_wrappers(repr(value))
         except Exception as error:
             return "<repr raises {}>".format(type(error).__name__)
 
@@ -77,6 +84,8 @@ class Describer:
     def _array_like(self, value: Any, depth: int) -> Optional[str]:
         if _is(value, "numpy", "ndarray"):
             return self.array(str(value.dtype), value.shape, value.flatten(), depth)
+        if _is(value, "numpy", "void"):
+            return self.text(value.item(), depth)
         if _is(value, "torch", "Tensor"):
             dense = value.detach().cpu().to_dense() if value.is_sparse else value.detach().cpu()
             return self.array(str(value.dtype).rpartition(".")[2], value.shape, dense.reshape(-1), depth)
@@ -157,7 +166,7 @@ def _scalar(value: Any) -> Optional[str]:
     if _is(value, "numpy", "generic") and value.dtype.kind in "mM":
         return "{} {}".format(value.dtype, value)
     if isinstance(value, type):  # The module that defines a class is its library's own business.
-        return "class {}.{}".format(str(value.__module__).partition(".")[0], value.__name__)
+        return "class {}.{}".format(str(value.__module__).partition(".")[0], value.__name__.rstrip("_"))
     if value is None or isinstance(value, (bool, bytes)):
         return repr(value)
     if isinstance(value, (datetime.date, datetime.time)):

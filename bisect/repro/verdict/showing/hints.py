@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
-from repro.payload.showing.difference import Difference
+from repro.payload.showing.difference import Difference, reading_of
 from repro.payload.showing.edits import line_around, number, tokens
 from repro.payload.showing.items import Shown, masked
 from repro.scenario.comparing import Compare
@@ -54,7 +54,7 @@ def shows(shown: Shown, hint: str | None) -> bool:
 def _lines_of(difference: Difference) -> tuple[str, str]:
     if difference.aspect == "words":
         return difference.words
-    texts = (item.value if difference.aspect == "value" else item.text for item in (difference.good, difference.bad))
+    texts = (reading_of(item, difference.aspect) for item in (difference.good, difference.bad))
     old, new = map(tokens, texts)
     (start, end), (new_start, new_end) = line_around(old, *difference.edit[:2]), line_around(new, *difference.edit[2:])
     return "".join(old[start:end]), "".join(new[new_start:new_end])

@@ -102,7 +102,7 @@ def _good_runs(sides: Sides, good: Item, bad: Item) -> list[Shown]:
 def _in_item(sides: Sides, good: Item, bad: Item, tolerance: float) -> Iterator[Separating]:
     runs = [(good, _good_runs(sides, good, bad)), (bad, sides.bad)]
     is_shuffled = any(_is_shuffled(item, own) for item, own in runs)
-    has_values = bool(good.value and bad.value)
+    has_values = _have_values(good, bad)
     if has_values and not any(_noise(item, own, "value", tolerance) for item, own in runs if is_shuffled):
         if by_value := _stable(sides, good, bad, "value", tolerance):
             is_repr = bool(good.state) and not edits(good.state, bad.state, tolerance)
@@ -118,13 +118,20 @@ def _in_item(sides: Sides, good: Item, bad: Item, tolerance: float) -> Iterator[
         if has_values and not is_shuffled:
             if (good.is_cut or bad.is_cut) and each.size is not None and not _is_rounding(old, new):
                 yield Separating(each, "value")
-            elif good.value == bad.value or not _is_layout(each):
+            elif reading_of(good, "value") == reading_of(bad, "value") or not _is_layout(each):
                 yield Separating(each, "repr")
         elif good.source != "warnings" or new.strip():
             is_message = (
                 good.source in ("script", "library", "stdout") and not (good.value or bad.value) and not (old and new)
             )
             yield Separating(each, "aside" if is_message and "\n" in old + new else "value")
+
+
+def _have_values(good: Item, bad: Item) -> bool:
+    """Mere text has them too, where one side wraps its numbers and the other does not."""
+    if good.value or bad.value or good.source == "warnings" or not (good.text and bad.text):
+        return bool(good.value and bad.value)
+    return (reading_of(good, "value") == good.text) != (reading_of(bad, "value") == bad.text)
 
 
 def _is_rounding(old: str, new: str) -> bool:
@@ -146,7 +153,7 @@ def _frame_of(text: str) -> list[str]:
 
 def _respelt(sides: Sides, good: Item, bad: Item) -> list[Separating]:
     """As 1.10 becomes 1.1. Where any float has moved at all, the others' spelling may follow from that."""
-    aspect = "value" if good.value and bad.value else "text"
+    aspect = "value" if _have_values(good, bad) else "text"
     moved = versions_between(sides.good[0].versions, sides.bad[0].versions)
     if good.text == bad.text or edits(reading_of(good, aspect), reading_of(bad, aspect), 0, moved):
         return []
