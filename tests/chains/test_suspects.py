@@ -30,6 +30,13 @@ def test_a_failure_that_came_after_the_pins_date_is_found(repro, index):
     assert bisect(repro, "import widget", "widget==1.0")["culprit"] == {"subject": "gadget", "point": "2.0"}
 
 
+@pytest.mark.slow
+def test_what_a_suspect_requires_is_a_suspect_too(repro, index):
+    index.series("gadget", ["VALUE = 1", "VALUE = 0", "VALUE = 0"])
+    index.series("widget", ["import gadget\ndef work(): 1 / gadget.VALUE"] * 2, requires=["gadget"])
+    assert bisect(repro, "import widget\nwidget.work()", "widget")["culprit"] == {"subject": "gadget", "point": "1.1"}
+
+
 def test_a_script_that_passes_has_no_suspect(repro, index):
     index.series("widget", ["", ""])
     assert bisect(repro, "import widget", "widget")["status"] == "not_reproduced"

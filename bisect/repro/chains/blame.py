@@ -13,7 +13,7 @@ from repro.engine.findings import Blame, Boundary, Ends, Finding, LocksDiffer, N
 from repro.engine.minimise import minimise, prove
 from repro.engine.search import search
 from repro.engine.trials import OutOfTime, Spot, Trials
-from repro.envs.agreement import mixed, needs_between
+from repro.envs.agreement import from_conda, mixed, needs_between
 from repro.envs.lock import PYTHON, Lock, Pin
 from repro.envs.locked_anchor import LockedAnchor
 from repro.search.subsets import Changes
@@ -82,7 +82,16 @@ def leading(unit: Changes, before: Lock, after: Lock) -> str:
     both = {
         move.name for move in before.moves_to(after) if move.before and move.after and "=" not in move.after.version
     }
+    both |= {name for name in unit if _from_pip_and_conda(name, before, after)}
     return min(unit, key=lambda name: (name not in both, name in others, name))
+
+
+def _from_pip_and_conda(name: str, before: Lock, after: Lock) -> tuple[Pin, Pin] | None:
+    """Its two versions, if one lock has it from pip and the other from conda, by whatever name."""
+    if bool(before.get(name)) == bool(after.get(name)):
+        return None
+    old, new = (lock.get(name) or from_conda(lock.target).get(name) for lock in (before, after))
+    return (old, new) if old and new else None
 
 
 def search_between(name: str, passing: Lock, failing: Setup, held: Collection[str], context: Context) -> OnAxis | None:
@@ -97,11 +106,13 @@ def releases_between(
     name: str, passing: Lock, failing: Setup, held: Changes, trials: Trials
 ) -> tuple[Axis, Ends] | None:
     move = next((move for move in passing.moves_to(failing.lock) if move.name == name), None)
-    if not move or not move.before or not move.after:
-        return None
-    if not failing.lock.get(name) or failing.lock.get(name) == passing.get(name):
-        return _conda_releases(name, passing, failing, held, (move.before.version, move.after.version))
-    good, bad = release_of(passing.with_pins(move.before), name), release_of(failing.lock, name)
+    is_condas = not failing.lock.get(name) or failing.lock.get(name) == passing.get(name)
+    versions = (move.before.version, move.after.version) if move and move.before and move.after else None
+    if versions and is_condas and (found := _conda_releases(name, passing, failing, held, versions)):
+        return found
+    if pins := _from_pip_and_conda(name, passing, failing.lock):  # Pip's build of its version stands for conda's.
+        passing, failing = passing.with_pins(pins[0]), replace(failing, lock=failing.lock.with_pins(pins[1]))
+    good, bad = release_of(passing, name), release_of(failing.lock, name)
     if not good or not bad or good.version == bad.version:
         return None
     device, lock = device_of(failing.scenario, trials), failing.lock

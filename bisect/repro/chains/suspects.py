@@ -95,7 +95,10 @@ def _standing(request: Request, context: Context) -> tuple[Finding, Trial | None
 def _ranked(trial: Trial) -> list[str]:
     setup, failures = trial.setup, trial.reading.failures
     named = [requirement_name(text) for text in setup.scenario.workload_packages]
-    return list(dict.fromkeys([*suspects(failures, _sources(trial), Providers(setup.lock).of), *named]))
+    direct = [*suspects(failures, _sources(trial), Providers(setup.lock).of), *named]
+    # What a suspect requires may have handed it a wrong value, and be gone from the stack.
+    required = [name for pin in map(setup.lock.get, direct) if pin for name in pin.needs]
+    return list(dict.fromkeys([*direct, *required]))
 
 
 def _sources(trial: Trial) -> Iterator[str]:

@@ -35,12 +35,13 @@ _FALLBACKS = {
     "other platform": ("read", "{subject} was made on {detail}, so it was read for its names and versions"),
     "paths": ("read", "{detail} has `@ file:///` lines for {subject}, so it was read for its names and versions"),
     "no version": ("read", "{detail} gives no version of {subject}. The nearest known release stands in"),
-    "not on an index": ("left out", "{subject}, which {detail} lists and no index or channel has"),
+    "not on an index": ("left out", "{subject}, which {detail} lists and cannot be had here"),
     "copied": ("copied", "{subject}, from {detail}, since no index has those files"),
     "not as listed": ("stand-in", "{subject}, since what {detail} lists cannot be had here"),
     "completed": ("added", "{subject}, which {detail} does not list and its packages require"),
     "channel": ("channel", "conda-forge stands in for {subject}, which REPRO_INDEX_ONLY rules out"),
     "other python": ("stand-in", "Python {detail} for {subject}, which cannot be had here"),
+    "guessed": ("guessed", "{detail} passes only with {subject}, which it does not name"),
     "only rebuilt": ("rebuilt", "{subject} did not run as it is, since {detail}"),
 }
 

@@ -24,6 +24,8 @@ _AS_SIDES = {
 }
 _KINDS = {
     "system package": "libraries",
+    "conda package": "conda",
+    "build": "builds",
     "variable": "variables",
     "file": "files",
     "edit": "edited",
@@ -91,7 +93,8 @@ def rows(bump: Bump, names: Names, unexplained: Sequence[str]) -> tuple[Evidence
         "compared": _compared(bump, names),
         "suspects": ", ".join(change.package for change in bump.suspects),
         "both fail": _some(bump.already_failing) if bump.status == "found" else "",
-        "outside": unexplained and f"these fail in {names.bad}, and pass once it is rebuilt: {', '.join(unexplained)}",
+        "outside": unexplained
+        and f"these fail in {names.bad}, and not so once it is rebuilt: {', '.join(unexplained)}",
         "note": _as_sides(bump.reason),
         "try": _as_sides(bump.next_step),
     }
@@ -108,6 +111,21 @@ def after_a_pass(names: Names, good_fails: bool, ran_as_it_is: bool) -> tuple[Ev
 def after_two_failures(names: Names) -> tuple[Evidence, ...]:
     text = f"{names.good} was rebuilt here. If it passes where it came from, the cause is outside what was rebuilt"
     return (Evidence("note", text),)
+
+
+def not_rebuilt(names: Names, has_passed: bool, number: int) -> str:
+    seen = f"{names.bad} passes here" if has_passed else "both sides fail here"
+    return f"Inconclusive: {seen}, but {count(number, 'difference')} could not be rebuilt"
+
+
+def not_rebuilt_rows(others: Sequence[Else]) -> tuple[Evidence, ...]:
+    advice = "Give the environment itself, or an image of it. Or name a stand-in for both sides with --with"
+    return (*_else(others), Evidence("try", advice))
+
+
+def python_unknown(names: Names, failing: str, passing: str) -> tuple[str, Evidence]:
+    advice = f"Neither says which Python it had. Add a line such as `Python {passing}` to {names.good} and {names.bad}"
+    return f"Inconclusive: both sides fail on Python {failing}, and pass on {passing}", Evidence("try", advice)
 
 
 def _compared(bump: Bump, names: Names) -> str:
@@ -153,6 +171,8 @@ def _difference(each: Else) -> str:
     if each.kind == "edit":
         where = "both sides" if each.before and each.after else "the good side" if each.before else "the bad side"
         return f"site-packages/{each.name}, on {where}"
+    if each.kind == "build":
+        return f"{each.name} {each.after} has other files on the two sides"
     if each.kind == "file":
         return f"{each.name} ({'changed' if each.before and each.after else 'added' if each.after else 'removed'})"
     return f"{each.name} {each.before or '(none)'} -> {each.after or '(none)'}"

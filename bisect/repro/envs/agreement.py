@@ -31,6 +31,7 @@ def needs_between(before: Lock, after: Lock) -> dict[str, set[str]]:
         from repro.envs.channels.needs import tied_by_conda
 
         pairs += tied_by_conda(before.target.conda, after.target.conda)
+        pairs += _under_two_names(before, after)
     for name, other in pairs:
         if name in moves and other in moves:
             needs[name].add(other)
@@ -94,6 +95,16 @@ def _tied_to_python(before: Lock, after: Lock) -> Iterator[tuple[str, str]]:
     was_seeded, is_seeded = (int(lock.target.minor.partition(".")[2]) < 12 for lock in (before, after))
     if was_seeded and not is_seeded and not after.get("setuptools"):
         yield PYTHON, "setuptools"
+
+
+def _under_two_names(before: Lock, after: Lock) -> Iterator[tuple[str, str]]:
+    """Pip's torch on one side and conda's pytorch on the other are one package, which neither may be without."""
+    from repro.envs.channels.prefixes import conda_names
+
+    for lock, other in ((before, after), (after, before)):
+        for pin in (pin for pin in lock.pins if other.target.conda and not other.get(pin.name)):
+            if (name := conda_names(other.target).get(pin.name, pin.name)) != pin.name:
+                yield from ((pin.name, name), (name, pin.name))
 
 
 def _in_force(lock: Lock, names: Collection[str]) -> Iterator[tuple[str, str, Requirement]]:

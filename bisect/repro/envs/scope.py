@@ -19,7 +19,7 @@ class Fallback:
     kind: Literal[
         "undated", "borrowed dates", "index left out", "torch index", "tool moved", "amd64", "unbuilt",
         "other platform", "paths", "no version", "not on an index", "copied", "not as listed", "completed", "channel",
-        "other python", "only rebuilt", "own import", "not the project's", "not compared",
+        "other python", "only rebuilt", "own import", "not the project's", "not compared", "guessed",
     ]  # fmt: skip
     subject: str
     """A package, or for `index left out` and `torch index` an address without its login."""

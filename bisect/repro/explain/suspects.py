@@ -14,6 +14,7 @@ from repro.verdict.tracebacks import Frame
 
 PYTHON = "python"
 _QUOTED_MODULE = re.compile(r"""(?:[Mm]odule(?: named)?|from) ['"`]([A-Za-z_][\w.]*)['"`]|`([A-Za-z_]\w*\.[\w.]+)""")
+_DOTTED = re.compile(r"(?<![\w./-])[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+")
 _INSTALLED = re.compile(r"(?:site|dist)-packages/([\w/]+)")
 
 
@@ -27,7 +28,8 @@ def suspects(
     passed = [found[1].replace("/", ".") for frame in frames if (found := _INSTALLED.search(frame.file))]
     imported = [module for source in sources for module in _imports(source, [frame.code for frame in frames])]
     ranked = [name for module in named for name in providers(module) or [PYTHON] * _is_pythons(module)]
-    ranked += [name for module in (*passed, *imported) for name in providers(module)]
+    dotted = [module for each in every for text in each.texts for module in _DOTTED.findall(text[:2000])]
+    ranked += [name for module in (*passed, *dotted, *imported) for name in providers(module)]
     ends_in_python = any(each.frames and is_standard(each.frames[-1]) for each in every)
     is_syntax = any(each.type == "SyntaxError" for each in every)
     return list(dict.fromkeys([*ranked, *[PYTHON] * (ends_in_python or is_syntax)]))

@@ -8,6 +8,7 @@ import sys
 from uv import find_uv_bin
 
 BROKEN = "raise RuntimeError('the cache is corrupt')"
+FOUND = [("toy-lib", "1.2", "1.3")]
 
 
 def uv(repro, *arguments):

@@ -7,7 +7,7 @@ import rattler
 
 from repro.envs.channels.wanted import subdir_of
 from repro.envs.interpreters import host_platform
-from tests.chains.diff.environments import culprits, diff, said, snapshot, uv
+from tests.chains.diff.environments import culprits, diff, said, snapshot, uv, venv
 from tests.command_line import OWN_PYTHON
 from tests.conftest import REAL_CACHE
 
@@ -43,6 +43,17 @@ def test_the_culprit_is_found_among_condas_packages_and_among_pips(real_repro):
         assert culprits(diff(real_repro, *sides, OF_CONDA)) == PACKAGING
         assert culprits(diff(real_repro, *sides, OF_PIP)) == MARKUPSAFE
     assert (snapshot(good), snapshot(bad)) == before
+
+
+def test_a_package_is_followed_from_conda_to_pip_and_back_under_its_two_names(real_repro):
+    script = "import typing_extensions\nassert not hasattr(typing_extensions, 'ReadOnly')"
+    for side, version in (("good", "4.5.0"), ("bad", "4.12.2")):
+        folder = environment(real_repro, side, [f"typing_extensions {version}"], ["idna==3.3"])
+        venv(real_repro, f"pip-{side}", f"typing-extensions=={version} idna==3.3", folder / "bin/python")
+    for sides in (("good", "pip-bad"), ("pip-good", "bad")):
+        answer = diff(real_repro, *sides, script)
+        assert culprits(answer) == [("typing-extensions", "4.8.0", "4.9.0")]
+        assert (answer["culprits"][0]["from"], answer["culprits"][0]["to"]) == ("4.5.0", "4.12.2")
 
 
 def test_an_export_of_another_platform_is_read_for_its_versions(real_repro):

@@ -6,11 +6,20 @@ import pytest
 
 from repro.envs import interpreters
 from tests.chains.bump.project import pins, publish_pytest
-from tests.chains.diff.environments import BROKEN, culprits, diff, said, site_packages, snapshot, stored, uv, venv
+from tests.chains.diff.environments import (
+    BROKEN,
+    FOUND,
+    culprits,
+    diff,
+    said,
+    site_packages,
+    snapshot,
+    stored,
+    uv,
+    venv,
+)
 from tests.command_line import CHECKOUT, OWN_PYTHON
 from tests.manual import examples, shows
-
-FOUND = [("toy-lib", "1.2", "1.3")]
 
 
 @pytest.fixture
@@ -134,6 +143,18 @@ def test_a_test_that_is_red_on_both_sides_hides_nothing(repro, index):
     repro.write("test_it.py", "import toy_lib\ndef test_red(): assert 0\ndef test_a(): assert toy_lib.A")
     answer = diff(repro, "good", "bad", None, "--", "pytest", "-q")
     assert (culprits(answer), answer["breaks"][0]["tests"]) == (FOUND, ["test_it.py::test_a"])
+
+
+@pytest.mark.slow
+def test_a_test_that_the_rebuilt_side_fails_in_another_way_names_nobody(repro, index):
+    publish_pytest(index)
+    index.series("toy-lib", ["A = 1", "A = 1", "A = 0"])
+    tools = "pytest pluggy iniconfig packaging pygments"
+    venv(repro, "good", f"toy-lib==1.0 {tools}")
+    (site_packages(venv(repro, "bad", f"toy-lib {tools}")) / "toy_lib/__init__.py").write_text("B = 1")
+    repro.write("test_it.py", "import toy_lib\ndef test_a(): assert toy_lib.A")
+    answer = diff(repro, "good", "bad", None, "--", "pytest", "-q")
+    assert (answer["status"], answer["failure"]["type"], culprits(answer)) == ("outside", "AttributeError", [])
 
 
 def test_a_freeze_of_another_machine_is_read_for_its_versions_and_keeps_its_logins(repro, index, lib):

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.chains.diff.environments import BROKEN, culprits, diff, said, stored, venv
+from tests.command_line import OWN_PYTHON
 from tests.docker_base import base_image
-from tests.user_images import user_image
+from tests.user_images import prefix_of, user_image
 
 pytestmark = [pytest.mark.docker, pytest.mark.slow]
 OLD = {"toy-lib": ("1.0", ""), "toy-other": ("1.0", ""), "toy-private": ("1.0", "")}
@@ -62,6 +63,16 @@ def test_a_system_file_is_outside_what_was_rebuilt(docker_repro):
         answer = diff(docker_repro, good, bad, "assert open('/etc/toy.conf').read() == '1'")
     assert (answer["status"], answer["exit"]) == ("outside", 1) and "outside what was rebuilt" in answer["headline"]
     assert "files: /etc/toy.conf (changed)" in said(answer)
+
+
+def test_an_edit_among_an_images_packages_is_named(docker_repro):
+    edit = {f"{prefix_of()}/lib/python{OWN_PYTHON}/site-packages/toy_patch.py": ""}
+    with user_image(edit, packages=OLD) as good, user_image(packages=NEW) as bad:
+        answer = diff(docker_repro, good, bad, "import importlib.util as u\nassert u.find_spec('toy_patch')")
+    assert (answer["status"], [(each["kind"], each["name"]) for each in answer["outside"]]) == (
+        "outside",
+        [("edit", "toy_patch.py")],
+    )
 
 
 def test_an_environment_here_is_compared_with_an_image(docker_repro):

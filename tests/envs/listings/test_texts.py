@@ -6,6 +6,7 @@ import pytest
 
 from repro.envs.listings.texts import listing_in
 from repro.envs.lockfiles.document import Disk
+from repro.errors import BadInput
 
 EXPORT = """\
 name: train
@@ -44,6 +45,11 @@ PIPS = {
     "freeze in a terminal": "(venv) me@box:~$ pip freeze\n\x1b[1msix\x1b[0m==1.16.0\n## a note\ntoy.lib===1.10\n",
     "list": "Package Version Editable project location\n------- ------- ---\nsix     1.16.0\nToy_Lib 1.10 /src/toy\n\n"
     "[notice] A new release of pip is available: 23.0 -> 24.0\n",
+    "list in PowerShell": "(app) PS D:\\My Code> pip list\nPackage Version\n------- -------\n-ip 21.0\nsix 1.16.0\n"
+    "toy-lib 1.10\n\nBuilt with: pyinstaller app.py\n",
+    "list twice": "Package Version\n------- -------\nsix 1.16.0\ntoy-lib 1.10\n" * 2,
+    "freeze in a comment": "```text\nme@box ~ % pip freeze\nsix==1.16.0\ntoy-lib==1.10\nme@box ~ %\n```\n",
+    "freeze with what an uninstall left": "==\n-orch==2.0.1\nsix==1.16.0\n~umpy==1.26.4\ntoy-lib==1.10\n",
     "list with no header": "six      1.16.0\ntoy-lib  1.10\n",
     "old list": "six (1.16.0)\ntoy-lib (1.10)\n",
     "json": '[{"name": "six", "version": "1.16.0"}, {"name": "Toy_Lib", "version": "1.10"}]',
@@ -87,7 +93,9 @@ def test_an_export_shows_its_platform(tmp_path, more, platform):
     assert read(tmp_path, EXPORT.replace("  - tk", f"  - {more}\n  - tk")).conda.platform == platform
 
 
-@pytest.mark.parametrize("text", ["six>=1\n", "-r other.txt\n", "six==1; os_name == 'nt'\n", "dependencies: [numpy]\n"])
+@pytest.mark.parametrize(
+    "text", ["six>=1\n", "a==1\nsix > 1\n", "-r other.txt\n", "six==1; os_name == 'nt'\n", "dependencies: [numpy]\n"]
+)
 def test_a_file_that_leaves_something_to_an_installer_is_no_listing(tmp_path, text):
     assert read(tmp_path, text) is None
 
@@ -96,6 +104,34 @@ def test_a_path_of_condas_build_tells_the_day_and_no_version(tmp_path):
     listing = read(tmp_path, "six @ file:///tmp/build/80754af9/six_1644875935023/work\n")
     assert (versions(listing), listing.by_path) == ({"six": ""}, ("six",))
     assert str(listing.built["six"].date()) == "2022-02-14"
+
+
+def test_a_path_of_rattlers_build_tells_the_day_too(tmp_path):
+    listing = read(tmp_path, "six @ file:///home/conda/bld/rattler-build_six_1753199211/work\n")
+    assert str(listing.built["six"].date()) == "2025-07-22"
+
+
+@pytest.mark.parametrize("line", ["Python 3.9.18", "# python 3.9.18", "python==3.9.18"])
+@pytest.mark.parametrize("form", ["freeze", "list", "list with no header"])
+def test_a_line_may_name_the_python(tmp_path, line, form):
+    listing = read(tmp_path, f"{line}\n{PIPS[form]}")
+    assert (listing.python, versions(listing)) == ("3.9.18", {"six": "1.16.0", "toy-lib": "1.10"})
+
+
+def test_a_vendored_copy_that_weights_and_biases_lists_comes_second(tmp_path):
+    assert versions(read(tmp_path, "zipp==3.23\nzipp==3.19\nwandb==0.21.0\n")) == {"zipp": "3.23", "wandb": "0.21.0"}
+
+
+@pytest.mark.parametrize(
+    ("text", "why"),
+    [
+        ("Package Version\n--- ---\nsix 1.15\n\nPackage Version\n--- ---\nsix 1.16\n", "line 5: a second list starts"),
+        ("Package Version Latest Type\n--- --- --- ---\nsix 1.15 1.17 wheel\n", "only the packages that are outdated"),
+    ],
+)
+def test_a_table_that_is_not_one_whole_environment_is_refused(tmp_path, text, why):
+    with pytest.raises(BadInput, match=why):
+        read(tmp_path, text)
 
 
 def test_no_login_is_kept(tmp_path):

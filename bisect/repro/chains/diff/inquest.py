@@ -20,6 +20,8 @@ class Inquest(Dossier):
     """How often the real good side passed and the real bad side failed."""
     good_fails: bool = False
     """Though the bad side passes."""
+    passes_on: str | None = None
+    """A Python on which both sides pass, where neither says which it had."""
     unexplained: list[str] = field(default_factory=list)
     """Tests that fail only in the bad side as it is."""
 

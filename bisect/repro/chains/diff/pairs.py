@@ -1,7 +1,7 @@
 """The two sides as suites: as they are, and rebuilt so that each difference can be made on its own."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from packaging.requirements import Requirement
@@ -10,14 +10,16 @@ from repro.axes.axis import Setup
 from repro.chains.anchoring import as_it_is, device_of
 from repro.chains.blame import moving
 from repro.chains.bump.chain import suite_of
-from repro.chains.bump.dossier import Dossier
+from repro.chains.bump.dossier import Dossier, Doubt
 from repro.chains.bump.request import BumpRequest
 from repro.chains.bump.states.listed import on_the_index
-from repro.chains.bump.states.locks import Locker, Locks
+from repro.chains.bump.states.locks import Locker, Locks, locks_of
 from repro.chains.bump.states.testing import runners_in
 from repro.chains.bump.suite import Suite
+from repro.chains.diff.gaps import evened
 from repro.engine.trials import Spot, Trial, Trials
 from repro.envs import interpreters, scope
+from repro.envs.agreement import from_conda
 from repro.envs.listings.listing import Listing
 from repro.envs.lock import PYTHON, CondaPackage, Lock, Move, Pin, Target
 from repro.envs.lockfiles.formats import Side
@@ -43,7 +45,14 @@ class Rebuilt(Suite):
             name for name in (old.keys() | new.keys()) - self.scenario.env.keys() if old.get(name) != new.get(name)
         )
         pins = {name: [Pin(f"${name}", each[name]) if name in each else None for each in shown] for name in names}
-        return [*self.before.moves_to(self.after), *(Move(f"${name}", *pins[name]) for name in names)]
+        return [*map(self._whole, self.before.moves_to(self.after)), *(Move(f"${n}", *pins[n]) for n in names)]
+
+    def _whole(self, move: Move) -> Move:
+        """What pip installs on one side, conda may install on the other under a name of its own."""
+        ends = (move.before, self.before), (move.after, self.after)
+        if not (self.before.get(move.name) or self.after.get(move.name)):
+            return move
+        return Move(move.name, *(pin or from_conda(lock.target).get(move.name) for pin, lock in ends))
 
     @property
     def changes(self) -> Changes:
@@ -80,6 +89,9 @@ class AsTheyAre(Rebuilt):
     @property
     def changes(self) -> Changes:
         return _EVERYTHING
+
+    def _whole(self, move: Move) -> Move:
+        return move
 
     def build(self, applied: Changes) -> tuple[Spot, Setup]:
         return self.setups[bool(applied)]
@@ -151,14 +163,38 @@ def _held_by(listing: Listing) -> Lock:
 def rebuilds(scenario: Scenario, request: BumpRequest, trials: Trials, dossier: Dossier) -> Iterator[Rebuilt]:
     """Each way of rebuilding the pair, the most faithful first. The dossier is told why one cannot be had."""
     old, new = request.sides.before.listing, request.sides.after.listing
+    has_conda = _conda_of(old) != _conda_of(new)
     if old and new and old.image and new.image and (over := _over_the_good_image(old, new, scenario, request, trials)):
         yield over
         is_all = {move.name for move in _held_by(old).moves_to(_held_by(new))} <= over.changes
-        if is_all and old.variables.keys() <= new.variables.keys():
+        if is_all and old.variables.keys() <= new.variables.keys() and not has_conda:
             return
-    if suite := suite_of(scenario, request, trials, dossier):
-        before, after = _with_one_project(suite, request)
-        yield Rebuilt(suite.locks, before, after, trials, variables=_variables(request))
+    if has_conda and _conda_of(old) and _conda_of(new):
+        before, after = (_with_conda(side) for side in (request.sides.before, request.sides.after))
+        request = replace(request, sides=replace(request.sides, before=before, after=after))
+    if suite := _suite_of(scenario, request, trials, dossier):
+        locks = evened(*_with_one_project(suite, request), request.sides)
+        yield Rebuilt(suite.locks, *locks, trials, variables=_variables(request))
+
+
+def _suite_of(scenario: Scenario, request: BumpRequest, trials: Trials, dossier: Dossier) -> Suite | None:
+    """An environment has no groups or extras that a first trial could show to be needed."""
+    if not request.sides.after.listing:
+        return suite_of(scenario, request, trials, dossier)
+    locks = locks_of(scenario, request, trials)
+    if isinstance(locks.after, str):
+        dossier.doubts.append(Doubt("no new state", {"why": locks.after}))
+        return None
+    return Suite(locks, locks.before if isinstance(locks.before, Lock) else locks.after, locks.after, trials)
+
+
+def _conda_of(listing: Listing | None) -> set[tuple[str, str | None, str]]:
+    wanted = listing and (listing.with_conda or listing).conda
+    return {(spec.name, spec.exact, spec.build) for spec in wanted.specs} if wanted else set()
+
+
+def _with_conda(side: Side) -> Side:
+    return replace(side, listing=side.listing and (side.listing.with_conda or side.listing))
 
 
 def _over_the_good_image(

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -10,17 +11,20 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from repro.axes.points import parse_date
-from repro.envs import index, scope
+from repro.envs import index, interpreters, scope
+from repro.envs.index_settings import local_path
 from repro.envs.listings import installed, texts
+from repro.envs.listings.copies import is_from_source
 from repro.envs.listings.listing import Listing
-from repro.envs.lock import Pin
+from repro.envs.lock import PYTHON, Pin, Target
 from repro.envs.lockfiles.base import Checkout, Commit
 from repro.envs.lockfiles.document import Disk
 from repro.envs.lockfiles.folders import ANY_TARGET, project_in, side_in
-from repro.envs.lockfiles.formats import Side, read_side
+from repro.envs.lockfiles.formats import Side, python_named, read_side
 from repro.envs.lockfiles.readers import pyproject
 from repro.envs.lockfiles.selection import Selection
 from repro.envs.lockfiles.sides import Sides, named_side
+from repro.envs.releases import MINORS, Release
 from repro.errors import BadInput
 from repro.secrets import redact
 
@@ -50,6 +54,12 @@ def image_side(name: str, directory: Path) -> Side:
     image = read_image(name)
     pins = tuple(Pin(each.name, each.version) for each in image.packages)
     listing = Listing(name, image.target.python, pins, variables=image.portable, system=image.system, image=name)
+    if any(each.name == PYTHON and each.version == listing.python for each in image.conda):
+        versions = {(canonicalize_name(each.name), each.version) for each in image.conda}
+        of_pip = (each for each in image.packages if each.installer != "conda")
+        pins = tuple(Pin(each.name, each.version) for each in of_pip if (each.name, each.version) not in versions)
+        wanted = installed.wanted_by([each._asdict() for each in image.conda], name)
+        listing = replace(listing, with_conda=replace(listing, pins=pins, conda=wanted))
     return Side((), directory, listing=listing)
 
 
@@ -98,22 +108,33 @@ def _at(path: Path, typed: str, directory: Path, selection: Selection) -> Side:
     if not os.path.exists(path):
         raise BadInput("It is a link to nothing.")
     document = Disk().open(Path(os.path.abspath(path)))
+    logged_at = document and texts.time_logged_with(document)
     if document and (listing := texts.listing_in(document, typed)):
-        return Side((), directory, listing=_with_editables(listing, directory))
-    return named_side(path, "The folder", selection)
+        return Side((), directory, listing=_without_the_project(listing, directory), as_of=logged_at)
+    return replace(named_side(path, "The folder", selection), as_of=logged_at)
 
 
-def _with_editables(listing: Listing, directory: Path) -> Listing:
-    """The project itself is not among them: both sides run its present source."""
+def _without_the_project(listing: Listing, directory: Path) -> Listing:
+    """Both sides run its present source. Other editable installs that can be had become pins like any."""
     document = Disk().open(directory / "pyproject.toml")
-    own = {directory.name, (pyproject.parse(document).name if document else None) or ""}
-    own |= {path.parent.name for pattern in ("*/__init__.py", "src/*/__init__.py") for path in directory.glob(pattern)}
-    others = [
-        pin for pin in listing.editables if canonicalize_name(Path(pin.name).name) not in map(canonicalize_name, own)
-    ]
-    for pin in (pin for pin in others if not pin.url):
-        scope.notice(scope.Fallback("not on an index", redact(pin.name), listing.name))
-    return replace(listing, pins=(*listing.pins, *(pin for pin in others if pin.url)))
+    names = {directory.name, (pyproject.parse(document).name if document else None) or ""}
+    names |= {path.parent.name for place in ("*/__init__.py", "src/*/__init__.py") for path in directory.glob(place)}
+    own = set(map(canonicalize_name, names))
+
+    def is_own(pin: Pin) -> bool:
+        path = local_path(pin.url or "")
+        return pin.name in own or (path is not None and path.resolve() == directory)
+
+    pins = [pin for pin in listing.pins if pin.version or pin.name in listing.built or not is_own(pin)]
+    editables = [pin for pin in listing.editables if not is_own(pin)]
+    for pin in (pin for pin in editables if not pin.url):
+        scope.notice(scope.Fallback("not on an index", pin.name, listing.name))
+    return replace(
+        listing,
+        pins=(*pins, *(pin for pin in editables if pin.url)),
+        editables=tuple(pin for pin in editables if not pin.url),
+        by_path=tuple(pin.name for pin in pins if pin.name in listing.by_path),
+    )
 
 
 def _commit(ref: str, directory: Path) -> Commit | None:
@@ -145,12 +166,28 @@ def _dated(typed: str, date: datetime, other: Side | datetime, directory: Path, 
         return replace(project or Side((), directory), as_of=date)
     listing = other.listing or Listing(typed)
     state = read_side(other, ANY_TARGET, selection)
+
+    def releases(pin: Pin) -> list[Release]:
+        record = listing.records.get(pin.name)
+        return [] if pin.url or (record and is_from_source(record)) else index.regular(index.releases(pin.name))
+
     with scope.Pool(8) as pool:
-        known = list(pool.map(lambda pin: () if pin.url else index.regular(index.releases(pin.name)), state.pins))
-    floating = [
-        pin.name for pin, each in zip(state.pins, known, strict=True) if any((r.date or date) <= date for r in each)
-    ]
-    private = tuple(pin for pin, each in zip(state.pins, known, strict=True) if not each)
+        known = dict(zip(state.pins, pool.map(releases, state.pins), strict=True))
+    earlier = {pin.name: [each for each in known[pin] if (each.date or date) <= date] for pin in state.pins}
+    floating = tuple(name for name, found in earlier.items() if found)
+    private = tuple(pin for pin in state.pins if not known[pin])
     conda = state.conda and replace(state.conda, name=typed)
-    then = Listing(typed, None, private, conda, listing.variables, records=listing.records, floating=tuple(floating))
-    return Side((), directory, listing=then, as_of=date)
+    then = Listing(typed, None, private, conda, listing.variables, records=listing.records, floating=floating)
+    python = None if conda else _python_for([earlier[name][-1] for name in floating], python_named(other))
+    return Side((), directory, listing=then, as_of=date, python=python)
+
+
+def _python_for(releases: Sequence[Release], usual: str | None) -> str | None:
+    """None if the other side's Python has their wheels. Otherwise the nearest one that has most of them."""
+
+    def wheels(minor: str) -> int:
+        return sum(bool(each.wheels(Target(f"{minor}.99", interpreters.host_platform()))) for each in releases)
+
+    older = MINORS[: MINORS.index(usual) + 1] if usual in MINORS else ()
+    best = max(reversed(older), key=wheels, default=None)
+    return None if best == usual else best

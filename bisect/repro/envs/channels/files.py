@@ -19,7 +19,9 @@ _LIST = re.compile(
     r'|^[\w.-]+ +\d\S* +(?:\w+_\d+\w*|\d+_\w+) +[\w/-]+[ \t]*$|"build_string":',
     re.M,
 )
-_NO_ROW = re.compile(r"|#.*|@EXPLICIT|List of packages.*|Name +Version.*|[-─ ]+|(?:\(\S+\) )?\S*[$>%] .*")
+# A line of a terminal, or the fence of a code block, that was copied along with a list.
+PROMPT = r"(?:\(\S+\) ?)*(?:PS [^>]*>|[A-Z]:\\[^>]*>|\S+@\S+?(?: \S+?)? ?[$#%]|[^\s<>=]*[$>%](?= |$)).*|```\w*"
+_NO_ROW = re.compile(rf"|#.*|@EXPLICIT|List of packages.*|Name +Version.*|[-─ ]+|{PROMPT}")
 _OF_PIP = ("pypi_0", "pypi", "<pip>", "dev_0", "<develop>")
 
 

@@ -1,6 +1,8 @@
 """Installs a target's conda packages as one layer, a prefix, under the layers of pip's packages."""
 
 import functools
+import json
+import re
 from importlib.metadata import distributions
 from pathlib import Path, PurePath
 
@@ -12,6 +14,8 @@ from repro.envs import cache
 from repro.envs.channels.records import ask, client, record_of
 from repro.envs.channels.wanted import subdir_of
 from repro.envs.lock import Pin, Target
+
+_RECORD = re.compile(r"/python[\d.]+/site-packages/([^/-]+)-[^/]+\.(?:dist|egg)-info(?:/|$)")
 
 
 def prefix_of(target: Target, layers_at: PurePath | None = None) -> Path:
@@ -42,6 +46,18 @@ def prefix_of(target: Target, layers_at: PurePath | None = None) -> Path:
 def python_packages(target: Target) -> dict[str, Pin]:
     """By the names that pip has for them, which only their files tell."""
     return _packages_in(prefix_of(target) / f"lib/python{target.minor}/site-packages")
+
+
+def conda_names(target: Target) -> dict[str, str]:
+    """For each of those names, the conda package that installed it: pytorch for torch."""
+    return _installers_in(prefix_of(target))
+
+
+@functools.lru_cache(maxsize=64)
+def _installers_in(prefix: Path) -> dict[str, str]:
+    records = (json.loads(path.read_bytes()) for path in prefix.glob("conda-meta/*.json"))
+    found = ((_RECORD.search(file), record["name"]) for record in records for file in record.get("files", ()))
+    return {canonicalize_name(match[1]): name for match, name in found if match}
 
 
 @functools.lru_cache(maxsize=64)

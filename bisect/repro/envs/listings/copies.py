@@ -15,7 +15,9 @@ _OF_THE_INSTALLER = ("direct_url.json", "INSTALLER", "REQUESTED", "RECORD", "uv_
 
 
 def is_from_source(record: Path) -> bool:
-    """Whether it was installed from a folder or a repository, so that its version does not tell its files."""
+    """Whether it lies in a checkout, or came from a folder or a repository: its version does not tell its files."""
+    if record.suffix == ".egg-info" and record.parent.name not in ("site-packages", "dist-packages"):
+        return True
     with suppress(ValueError, TypeError):
         origin = json.loads(text_in(record, "direct_url.json"))
         return "dir_info" in origin or "vcs_info" in origin

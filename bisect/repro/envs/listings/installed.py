@@ -1,6 +1,5 @@
 """Reads a virtual environment, a conda environment or an interpreter of this machine. It writes nothing there."""
 
-import base64
 import hashlib
 import json
 import os
@@ -55,7 +54,7 @@ def listing_of(path: Path, name: str) -> Listing:
             pins[package] = pins.get(package) or Pin(package, fields["version"])
             records.setdefault(package, record)
     return Listing(
-        name, python, tuple(pins.values()), _wanted(conda, name), _variables(prefix), system,
+        name, python, tuple(pins.values()), wanted_by(conda, name), _variables(prefix), system,
         interpreter=interpreter, records=records,
         folders=tuple(folder for folder in folders if folder.name in ("site-packages", "dist-packages")),
     )  # fmt: skip
@@ -130,12 +129,16 @@ def _is_condas(record: Path, files: dict[str, str | None]) -> bool:
     return name in files and files[name] in (None, hashlib.sha256(installer.encode()).hexdigest())
 
 
-def _wanted(records: list[dict[str, Any]], name: str) -> Wanted | None:
+def wanted_by(records: list[dict[str, Any]], name: str) -> Wanted | None:
+    """The packages of these records, as conda-meta keeps them."""
+
     def channel(record: dict[str, Any]) -> str:
-        return without_login(str(record.get("url") or "")).rsplit("/", 2)[0]
+        if url := without_login(str(record.get("url") or "")):
+            return url.rsplit("/", 2)[0]
+        return without_login(str(record.get("channel") or "")).removesuffix(f"/{record.get('subdir')}")
 
     specs = tuple(Spec(each["name"].lower(), f"=={each['version']}", each["build"], channel(each)) for each in records)
-    platform = next((each["subdir"] for each in records if each.get("subdir", "noarch") != "noarch"), None)
+    platform = next((each["subdir"] for each in records if each.get("subdir") not in (None, "", "noarch")), None)
     return Wanted(name, specs, is_whole=True, platform=platform) if specs else None
 
 
@@ -159,24 +162,3 @@ def files_of(record: Path) -> list[str]:
         name for name in names if not os.path.normpath(name).startswith(("..", "/")) and "__pycache__" not in name
     )
     return sorted({name for name in inside if (folder / name).is_file()})
-
-
-def own_edits(listing: Listing) -> dict[str, str]:
-    """The files that are not as a package left them, and the modules that belong to none, each with its hash."""
-    edits, owned = dict[str, str](), set[str]()
-    for record in (record for folder in listing.folders for record in _records_in(folder)):
-        owned.update(name.partition("/")[0] for name in files_of(record))
-        for file in PathDistribution(record).files or () if record in listing.records.values() else ():
-            if file.hash and file.hash.mode == "sha256" and not str(file).startswith(".."):
-                now = _hash(record.parent / file)
-                edits |= {str(file): now} if now != file.hash.value else {}
-    for path in (path for folder in listing.folders if folder.is_dir() for path in folder.iterdir()):
-        if path.name not in owned and (path.suffix in (".py", ".pth", ".so") or (path / "__init__.py").is_file()):
-            edits[path.name] = _hash(path / "__init__.py" if path.is_dir() else path)
-    return edits
-
-
-def _hash(path: Path) -> str:
-    with suppress(OSError), path.open("rb") as file:
-        return base64.urlsafe_b64encode(hashlib.file_digest(file, "sha256").digest()).decode().rstrip("=")
-    return "missing"

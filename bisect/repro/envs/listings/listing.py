@@ -30,12 +30,14 @@ class Listing:
     by_path: tuple[str, ...] = ()
     """The packages that it gives by a path that this machine lacks."""
     editables: tuple[Pin, ...] = ()
-    """A freeze's `-e` lines. One that is a path has that for its name."""
+    """A freeze's `-e` lines. One whose path this machine lacks has no URL."""
     folders: tuple[Path, ...] = ()
     """Its site-packages, for an environment on this machine."""
     floating: tuple[str, ...] = ()
     """Packages whose versions a date decides."""
     is_whole: bool = True
     """False where it may name only some packages, and leave their requirements to an installer."""
+    with_conda: "Listing | None" = None
+    """An image that conda has installed into, read as a conda environment."""
     hides_tools: bool = False
     """`pip freeze` does not print pip, and before Python 3.12 neither setuptools nor wheel."""

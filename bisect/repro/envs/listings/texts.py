@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from urllib.parse import unquote
+from itertools import takewhile
+from urllib.parse import quote, unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from repro.envs import index, interpreters
 from repro.envs.channels import files
+from repro.envs.channels.files import PROMPT
 from repro.envs.channels.wanted import subdir_of
 from repro.envs.index_settings import local_path
 from repro.envs.listings.listing import Listing
@@ -24,15 +26,22 @@ _NAME = r"[A-Za-z0-9][\w.-]*"
 _PINNED = re.compile(rf"({_NAME})(?:\[[\w,.-]*\])?\s*===?\s*([\w.!+-]+)")
 _ROW = re.compile(rf"({_NAME})\s+\(?(\d[\w.!+-]*)(?:\)|[,\s].*)?")
 _REFERENCE = re.compile(rf"({_NAME})\s*@\s*(\S+://\S+)")
-_EDITABLE = re.compile(rf"-e\s+(?:(\S+://[^#\s]+)#egg=({_NAME})(?:&(subdirectory=\S+))?|(?:file:|/|\w:[\\/]).*)", re.I)
-# What pip, uv and a terminal print around a list.
+_EDITABLE = re.compile(
+    rf"-e\s+(?:(\S+://[^#\s]+)#egg=({_NAME})(?:\S*&(subdirectory=\S+))?\S*|((?:file:|/|\w:[\\/]).*))", re.I
+)
+# The comment with which pip leads such a line in.
+_OF_AN_EDITABLE = re.compile(rf"#+ Editable .*\(({_NAME})==\S+\)")
+_HEADER = re.compile(r"^Package +Version\b.*\n(?:[- ]+\n)?", re.M)
+_HEADLESS = re.compile(r"(?:\s*[\w.-]+ +\(?\d\S*[ \t]*(?:\n|$)){2}")
+_PYTHON = re.compile(r"^(?:#* ?python[ :=]+|Using Python )(3\.\d+(?:\.\d+)?)(?: .*)?$", re.M | re.I)
+# What pip, uv and a terminal print around a list, and what an uninstall that was cut short leaves in one.
 _CHATTER = re.compile(
-    r"|[- ]+|Package\s+Version\b.*|\[notice\].*|(?:WARNING|DEPRECATION|Note):.*|Using Python .*"
-    r"|(?:\(\S+\) )?\S*[$>%] .*|!pip .*"
+    r"|[- ]+|\[notice\].*|(?:WARNING|DEPRECATION|Note):.*|You (?:are using|should consider) .*|Using Python .*"
+    rf"|{PROMPT}|!pip .*|(?:[-~][\w.-]*)?(?:==\S*| +\d\S*)"
 )
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _ARCHIVE = re.compile(r"/[\w.]+(?:-[A-Za-z][\w.]*)*-(\d[\w.!+]*?)(?:-[^/]+\.whl|\.tar\.gz|\.zip)(?:#.*)?$")
-_CONDA_BUILD = re.compile(r"_(\d{10})\d{3}/")
+_CONDA_BUILD = re.compile(r"_(\d{10})(?:\d{3})?/")
 _MOST_LINES = 20_000
 # A run's folder, as MLflow and Weights & Biases lay it out.
 LOGGED = ("conda-environment.yaml", "requirements.txt", "conda.yaml")
@@ -55,13 +64,38 @@ def listing_in(document: Document, name: str) -> Listing | None:
         r'\s*\[\s*\{|\s*\{\s*"version".*"installed"', text[:400], re.S
     ):
         return _of_json(document, name)
-    is_table = bool(re.search(r"^Package\s+Version\b|\A(?:\s*[\w.-]+ +\(?\d\S*\n){2}", text, re.M))
-    if (listing := _of_lines(text.split("\n"), name, is_table)) is None or not listing.pins:
+    rows = _tables_in(document, text)
+    is_table = bool(rows or _HEADLESS.match(_PYTHON.sub("", text)))
+    if (listing := _of_lines(rows or text.split("\n"), name, is_table)) is None or not listing.pins:
         return None
-    told = re.search(r"^Using Python (3\.[\d.]+)", text, re.M)
+    told = _PYTHON.search(text)
     python = told[1] if told else python_logged_with(document)
     is_whole = is_table or document.beside("wandb-metadata.json") is not None
     return replace(listing, python=python, is_whole=is_whole, hides_tools=not is_whole, system=_system_logged(document))
+
+
+def _tables_in(document: Document, text: str) -> list[str]:
+    """The rows under each heading of `pip list`. All else in such a file is what a terminal or a person added."""
+    rows: list[dict[str, str]] = []
+    for header in _HEADER.finditer(text):
+        place = document.line(text.count("\n", 0, header.start()) + 1)
+        if "Latest" in header[0].split():
+            raise place.malformed("this lists only the packages that are outdated", "Give the output of `pip list`.")
+        lines = (line.strip() for line in text[header.end() :].split("\n"))
+        block = takewhile(lambda line: not _HEADER.match(f"{line}\n"), lines)
+        rows.append({found[1]: found[2] for line in block if (found := _ROW.fullmatch(line))})
+        if any(rows[0].get(name, version) != version for name, version in rows[-1].items()):
+            raise place.malformed("a second list starts here, and differs from the first", "Give each its own file.")
+    return [f"{name}=={version}" for table in rows for name, version in table.items()]
+
+
+def time_logged_with(document: Document) -> datetime | None:
+    """When MLflow logged these requirements. They name only the top packages, and may give ranges."""
+    other = document.beside("MLmodel") if document.path.name in LOGGED else None
+    told = other and re.search(r"^utc_time_created:\W*(\d{4}-\d\d-\d\d[ T][\d:]{8})", other.text, re.M)
+    with suppress(ValueError):
+        return datetime.fromisoformat(told[1]).replace(tzinfo=UTC) if told else None
+    return None
 
 
 def python_logged_with(document: Document) -> str | None:
@@ -103,8 +137,14 @@ def _of_json(document: Document, name: str) -> Listing:
 def _of_lines(lines: Iterable[str], name: str, is_table: bool) -> Listing | None:
     pins: dict[str, Pin] = {}
     built: dict[str, datetime] = {}
-    by_path, editables = [], []
-    for line in (re.split(r"(?:^|\s)#(?!egg)", each, maxsplit=1)[0].strip() for each in lines):
+    by_path, editables, announced, is_repeated = [], [], "", False
+    for whole in lines:
+        line = re.split(r"(?:^|\s)#(?!egg)", whole, maxsplit=1)[0].strip()
+        if found := _OF_AN_EDITABLE.fullmatch(whole.strip()):
+            announced = found[1]
+            continue
+        if _PYTHON.fullmatch(line):
+            continue
         if found := _PINNED.fullmatch(line) or (_ROW.fullmatch(line) if is_table else None):
             pin = Pin(canonicalize_name(found[1]), found[2])
         elif found := _REFERENCE.fullmatch(line):
@@ -115,21 +155,26 @@ def _of_lines(lines: Iterable[str], name: str, is_table: bool) -> Listing | None
         elif found := _EDITABLE.fullmatch(line):
             address = found[1] and _without_login(found[1]) + (f"#{found[3]}" if found[3] else "")
             editables.append(
-                Pin(canonicalize_name(found[2]), "", url=address) if address else Pin(line[2:].strip(), "")
+                Pin(canonicalize_name(found[2]), "", url=address) if address else _at_a_path(announced, found[4])
             )
+            announced = ""
             continue
         elif _CHATTER.fullmatch(line):
             continue
         else:
             return None
-        if pins.setdefault(pin.name, pin) != pin and not is_table and not _is_repeated_by_a_logger(pins):
-            return None
+        is_repeated |= pins.setdefault(pin.name, pin) != pin
+    # Weights & Biases lists all that is on sys.path, vendored packages last. The first is the one that is imported.
+    if is_repeated and not is_table and "wandb" not in pins:
+        return None
     return Listing(name, pins=tuple(pins.values()), built=built, by_path=tuple(by_path), editables=tuple(editables))
 
 
-def _is_repeated_by_a_logger(pins: dict[str, Pin]) -> bool:
-    """Weights & Biases lists all that is on sys.path, vendored packages last. The first is the one that is imported."""
-    return "wandb" in pins
+def _at_a_path(name: str, path: str) -> Pin:
+    """An editable install that pip does not name is called after its folder."""
+    address = path if path.lower().startswith("file:") else f"file://{quote(path)}"
+    name = name or re.split(r"[\\/]", unquote(path).rstrip("/\\"))[-1]
+    return _referenced(canonicalize_name(re.sub(r"[^\w.-]", "-", name)), address)
 
 
 def _referenced(name: str, address: str) -> Pin:

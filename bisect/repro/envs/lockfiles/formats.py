@@ -57,6 +57,8 @@ class Side:
     """An environment that stands in place of files."""
     as_of: datetime | None = None
     """The date at which ranges are resolved. None means today."""
+    python: str | None = None
+    """Stands in where nothing says which one it had."""
 
     def without(self, paths: Collection[Path]) -> "Side":
         return replace(self, documents=tuple(each for each in self.documents if each.path not in paths))
@@ -174,5 +176,6 @@ def python_named(side: Side, exact: bool = False) -> str | None:
         texts += re.findall(r"(?:pip-compile with [Pp]ython |--python-version[ =])(\S+)", header)
     if side.documents and (file := side.documents[0].tree.open(side.directory / ".python-version")):
         texts.append(file.text[:200])
+    texts.append(side.python or "")
     version = re.compile(r"(?<![\d.])3\.\d{1,2}" + r"(?:\.\d+)?" * exact)
     return next((match[0] for text in texts if (match := version.search(text))), None)

@@ -1,6 +1,9 @@
 """Describes the image that it runs in, as one line of JSON. It is given to the image's own Python with `-c`."""
 
+import base64
+import csv
 import glob
+import hashlib
 import json
 import os
 import re
@@ -120,6 +123,42 @@ def _system_packages() -> Dict[str, str]:
         words = subprocess.run(asked, stdout=subprocess.PIPE).stdout.decode(errors="replace").split()
         found = dict(zip(words[::2], words[1::2]))
     return found
+
+
+def edits(user: str) -> Dict[str, Dict[str, str]]:
+    return edits_in([folder for folder in python(user)[3] + sys.path if folder.endswith("-packages")])
+
+
+def edits_in(folders: List[str]) -> Dict[str, Dict[str, str]]:
+    """Stamps of the modules that were edited or belong to no package, and of what each `name==version` installed."""
+    edited, builds = {}, {}
+    for folder in filter(os.path.isdir, folders):
+        owned = set()
+        for path in _metadata_in(folder):
+            package, rows = _package(path), [row for row in csv.reader(_text(path + "/RECORD").splitlines()) if row]
+            owned.update(package["modules"], (row[0].partition("/")[0].partition(".")[0] for row in rows))
+            code = sorted(row[:2] for row in rows if row[1:] and row[1].startswith("sha256=") and _is_code(row[0]))
+            if package["installer"] != "conda" and code:  # Conda writes its prefix into files.
+                name = re.sub(r"[-_.]+", "-", package["name"]).lower()
+                builds[name + "==" + package["version"]] = str(zlib.crc32(repr(code).encode()))
+                now = ((file, _hash(os.path.join(folder, file)), was) for file, was in code if ".so" not in file)
+                edited.update({file: stamp for file, stamp, was in now if stamp != was})
+        for name in (name for name in os.listdir(folder) if name.partition(".")[0] not in owned):
+            path = os.path.join(folder, name if _is_code(name) else name + "/__init__.py")
+            edited.update({name: _hash(path)} if os.path.isfile(path) else {})
+    return {"edited": edited, "builds": builds}
+
+
+def _is_code(file: str) -> bool:
+    return not file.startswith("..") and bool(re.search(r"\.(?:py|pth|so[.\d]*)$", file))
+
+
+def _hash(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return "sha256=" + base64.urlsafe_b64encode(hashlib.sha256(file.read()).digest()).decode().rstrip("=")
+    except OSError:
+        return "missing"
 
 
 def files(user: str) -> Dict[str, Tuple[str, str]]:

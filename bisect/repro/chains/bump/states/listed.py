@@ -11,10 +11,10 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from repro.chains.bump.states.resolving import pytorch_part
-from repro.envs import cache, index, scope, torch_builds, torch_index
+from repro.envs import cache, index, local_packages, scope, torch_builds, torch_index
 from repro.envs.agreement import from_conda, requirements_in
 from repro.envs.gpus import Device
-from repro.envs.index_settings import index_settings
+from repro.envs.index_settings import index_settings, local_path
 from repro.envs.layers import layer_of
 from repro.envs.listings.copies import copied, is_from_source
 from repro.envs.listings.installed import files_of
@@ -49,10 +49,24 @@ def listed_lock(
         scope.notice(scope.Fallback("paths", name, listing.name))
     pins |= {name: _dated(pin, known[name], listing, theirs.get(name), newest) for name, pin in pins.items()}
     lock = Lock.of(target, filter(None, (_available(pin, known[name], listing, target) for name, pin in pins.items())))
+    with scope.Pool(4) as pool:
+        lock = Lock.of(target, filter(None, pool.map(lambda pin: _installing(pin, listing, target), lock.pins)))
     if listing.floating:
         lock = lock.with_pins(*_resolved(listing.floating, lock, as_of))
     lock = torch_builds.fitted(lock, device)
-    return lock if listing.floating else _completed(lock, listing, theirs.keys() if other else set(), newest)
+    return lock if listing.floating else _completed(lock, listing, theirs.keys() if other else set(), as_of or newest)
+
+
+def _installing(pin: Pin, listing: Listing, target: Target) -> Pin | None:
+    """A real list has packages that only its own system could build. One of them must not cost the whole answer."""
+    known = () if pin.url or pin.tree or pin.index else index.releases(pin.name)
+    if (release := _release_of(pin, known)) is None or release.wheels(target):
+        return pin
+    with suppress(Untestable):
+        if not release.obstacle(target):
+            layer_of(pin, target)
+            return pin
+    return _stand_in(pin, [each for each in index.regular(known) if each.wheels(target)], listing)
 
 
 def _within_reach(pin: Pin, listing: Listing, target: Target) -> Pin | None:
@@ -61,6 +75,8 @@ def _within_reach(pin: Pin, listing: Listing, target: Target) -> Pin | None:
         return pin
     hosts = {urlsplit(url).hostname for url in (*index_settings().indexes, "file:///")}
     with suppress(Untestable, MachineTrouble, ValueError):
+        if (path := local_path(pin.url)) and path.is_dir():
+            return local_packages.built(path, target)  # From a copy, since a build writes beside its source.
         if not cache.index_only() or urlsplit(pin.url).hostname in hosts:
             layer_of(pin, target)
             return pin
@@ -99,17 +115,21 @@ def _dated(pin: Pin, known: Sequence[Release], listing: Listing, theirs: Pin | N
 
 def _available(pin: Pin, known: Sequence[Release], listing: Listing, target: Target) -> Pin | None:
     record, release = listing.records.get(pin.name), _release_of(pin, known)
-    if pin.url:
+    if pin.url or pin.tree:
         return pin
     if release and not (record and is_from_source(record)) and not _is_for_another_system(release, target):
         return _pin_of(pin.name, release)
     if not release and (part := pytorch_part(pin.name, pin.version)) and torch_index.is_in_reach():
         return replace(pin, index=part)
+    return _stand_in(pin, [each for each in index.regular(known) if not release and not each.obstacle(target)], listing)
+
+
+def _stand_in(pin: Pin, usable: Sequence[Release], listing: Listing) -> Pin | None:
+    """A copy of its files where they run here, or else the nearest of these releases."""
+    record, version = listing.records.get(pin.name), index.parse_version(pin.version.partition("+")[0])
     if record and listing.interpreter:
         scope.notice(scope.Fallback("copied", pin.name, listing.name))
         return copied(pin, record)
-    version = index.parse_version(pin.version.partition("+")[0])
-    usable = [each for each in index.regular(known) if not each.obstacle(target)] if version and not release else []
     if version and usable:
         nearest = next((each for each in usable if each.version >= version), usable[-1])
         scope.notice(scope.Fallback("not as listed", f"{pin.name} {nearest.version}", listing.name))

@@ -13,10 +13,10 @@ from repro.runners.docker.daemon import Daemon
 from repro.runners.place import PAYLOAD
 from repro.secrets import redact
 
-Question = Literal["python", "contents", "files"]
+Question = Literal["python", "contents", "edits", "files"]
 _MARK = b"repro-answer "
 _ASK = 'for name in "python$1" python3 python; do command -v "$name" >/dev/null && exec "$name" -c "$2" "$3" "$4"; done'
-_SECONDS = {"python": 120, "contents": 300, "files": 1200}
+_SECONDS = {"python": 120, "contents": 300, "edits": 1200, "files": 1200}
 
 
 def ask(

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from repro import progress
 from repro.runners.docker.bases import Bases
 from repro.runners.docker.daemon import Daemon
+from repro.runners.docker.images.asking import Question
 from repro.runners.docker.images.contents import Contents
 
-Kind = Literal["system", "system package", "variable", "file"]
+Kind = Literal["system", "system package", "conda package", "variable", "file"]
 _SYSTEM = ("distribution", "C library", "CUDA", "processor")
 
 
@@ -32,12 +33,14 @@ def outside(good: Contents, bad: Contents) -> list[Difference]:
         for name, _, _ in _differing(good.variables, bad.variables)
         if name not in good.portable and name not in bad.portable
     ]
+    was, now = ({each.name: f"{each.version}={each.build}" for each in image.conda} for image in (good, bad))
+    conda = [Difference("conda package", *each) for each in _differing(was, now)]
     changed = {each.name for each in system}
     old, new = _files(good), _files(bad)
     explained = {path for files in (old, new) for path, (_, owner) in files.items() if owner in changed}
     stamps = ({path: stamp for path, (stamp, _) in files.items() if path not in explained} for files in (old, new))
     files = [Difference("file", *each) for each in _differing(*stamps)]
-    return [*sorted(system, key=lambda each: each.kind != "system"), *variables, *files]
+    return [*sorted(system, key=lambda each: each.kind != "system"), *conda, *variables, *files]
 
 
 def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[tuple[str, str | None, str | None]]:
@@ -46,7 +49,16 @@ def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[tuple
             yield name, old.get(name), new.get(name)
 
 
+def edits_in(image: Contents) -> dict[str, dict[str, str]]:
+    """What its folders of packages hold that their names and versions do not tell."""
+    return _asked(image, "edits")
+
+
 def _files(image: Contents) -> dict[str, list[str]]:
+    return _asked(image, "files")
+
+
+def _asked(image: Contents, question: Question) -> dict[str, Any]:
     with closing((daemon := Daemon()).api), progress.Activity(f"comparing the files of {image.name}"):
         bases = Bases(daemon)
-        return dict(bases.ask(bases.of_user(image.name, None), "files"))
+        return dict(bases.ask(bases.of_user(image.name, None), question))
