@@ -5,6 +5,7 @@ import pytest
 from repro.envs import interpreters
 from tests.chains.diff.environments import BROKEN, FOUND, culprits, diff, said, snapshot, venv
 from tests.command_line import OWN_PYTHON
+from tests.loopback_index import sdist_bytes
 
 
 @pytest.fixture
@@ -30,6 +31,7 @@ def test_a_package_that_cannot_be_had_is_not_called_removed_and_clears_nobody(re
     ("good", "bad", "status"),
     [
         ("toy-lib==1.0", "toy-lib==1.2+vendor", "inconclusive"),
+        ("toy-lib==1.0", "toy-lib==1.2.5", "inconclusive"),
         ("toy-lib==1.0", "toy-lib @ file:///nowhere/lib", "inconclusive"),
         ("toy-lib==1.0", "toy-other==1.0\n-e /nowhere/toy-lib", "inconclusive"),
         ("toy-lib==1.3+patched", "toy-lib==1.4", "inconclusive"),
@@ -45,7 +47,7 @@ def test_an_acquittal_needs_every_difference_as_it_is_listed(repro, lib, good, b
 @pytest.mark.slow
 def test_a_package_that_does_not_build_here_does_not_cost_the_answer(repro, index, lib):
     index.add("toy-desktop", "1.0", sdist=True)
-    index.uploads["toy-desktop"][0].data = b"not an archive"
+    index.uploads["toy-desktop"][0].data = sdist_bytes("toy_desktop-1.0", None)
     repro.write("good.txt", "toy-lib==1.0\ntoy-desktop==1.0"), repro.write("bad.txt", "toy-lib==1.4\ntoy-desktop==1.0")
     answer = diff(repro, "good.txt", "bad.txt", "import toy_lib")
     assert culprits(answer) == FOUND and "left out: toy-desktop" in said(answer)

@@ -122,7 +122,7 @@ def _without_the_project(listing: Listing, directory: Path) -> Listing:
     own = set(map(canonicalize_name, names))
 
     def is_own(pin: Pin) -> bool:
-        path = local_path(pin.url or "")
+        path = local_path(pin.url) if pin.url else None
         return pin.name in own or (path is not None and path.resolve() == directory)
 
     pins = [pin for pin in listing.pins if pin.version or pin.name in listing.built or not is_own(pin)]

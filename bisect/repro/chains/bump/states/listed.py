@@ -1,6 +1,6 @@
 """Rebuilds a listed environment as a lock: the very versions, with no resolver, and every stand-in named."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -48,25 +48,13 @@ def listed_lock(
     for name in listing.by_path:
         scope.notice(scope.Fallback("paths", name, listing.name))
     pins |= {name: _dated(pin, known[name], listing, theirs.get(name), newest) for name, pin in pins.items()}
-    lock = Lock.of(target, filter(None, (_available(pin, known[name], listing, target) for name, pin in pins.items())))
     with scope.Pool(4) as pool:
-        lock = Lock.of(target, filter(None, pool.map(lambda pin: _installing(pin, listing, target), lock.pins)))
+        had = pool.map(lambda pin: _available(pin, known[pin.name], listing, target, theirs), pins.values())
+        lock = Lock.of(target, filter(None, had))
     if listing.floating:
         lock = lock.with_pins(*_resolved(listing.floating, lock, as_of))
     lock = torch_builds.fitted(lock, device)
     return lock if listing.floating else _completed(lock, listing, theirs.keys() if other else set(), as_of or newest)
-
-
-def _installing(pin: Pin, listing: Listing, target: Target) -> Pin | None:
-    """A real list has packages that only its own system could build. One of them must not cost the whole answer."""
-    known = () if pin.url or pin.tree or pin.index else index.releases(pin.name)
-    if (release := _release_of(pin, known)) is None or release.wheels(target):
-        return pin
-    with suppress(Untestable):
-        if not release.obstacle(target):
-            layer_of(pin, target)
-            return pin
-    return _stand_in(pin, [each for each in index.regular(known) if each.wheels(target)], listing)
 
 
 def _within_reach(pin: Pin, listing: Listing, target: Target) -> Pin | None:
@@ -113,25 +101,22 @@ def _dated(pin: Pin, known: Sequence[Release], listing: Listing, theirs: Pin | N
     return replace(pin, version=str((earlier or regular[:1])[-1].version))
 
 
-def _available(pin: Pin, known: Sequence[Release], listing: Listing, target: Target) -> Pin | None:
+def _available(
+    pin: Pin, known: Sequence[Release], listing: Listing, target: Target, theirs: Mapping[str, Pin]
+) -> Pin | None:
     record, release = listing.records.get(pin.name), _release_of(pin, known)
     if pin.url or pin.tree:
         return pin
-    if release and not (record and is_from_source(record)) and not _is_for_another_system(release, target):
+    is_usable = release and not (record and is_from_source(record)) and not _is_for_another_system(release, target)
+    if release and is_usable and _installs(pin.name, release, target):
         return _pin_of(pin.name, release)
     if not release and (part := pytorch_part(pin.name, pin.version)) and torch_index.is_in_reach():
         return replace(pin, index=part)
-    return _stand_in(pin, [each for each in index.regular(known) if not release and not each.obstacle(target)], listing)
-
-
-def _stand_in(pin: Pin, usable: Sequence[Release], listing: Listing) -> Pin | None:
-    """A copy of its files where they run here, or else the nearest of these releases."""
-    record, version = listing.records.get(pin.name), index.parse_version(pin.version.partition("+")[0])
     if record and listing.interpreter:
         scope.notice(scope.Fallback("copied", pin.name, listing.name))
         return copied(pin, record)
-    if version and usable:
-        nearest = next((each for each in usable if each.version >= version), usable[-1])
+    others = [each for each in index.regular(known) if each.wheels(target)] if is_usable or not release else []
+    if nearest := _nearest(pin, others, theirs.get(pin.name)):
         scope.notice(scope.Fallback("not as listed", f"{pin.name} {nearest.version}", listing.name))
         return _pin_of(pin.name, nearest)
     if record and not any(name.endswith((".so", ".pyd")) for name in files_of(record)):
@@ -139,6 +124,25 @@ def _stand_in(pin: Pin, usable: Sequence[Release], listing: Listing) -> Pin | No
         return copied(pin, record)
     scope.notice(scope.Fallback("not on an index", pin.name, listing.name))
     return None
+
+
+def _installs(name: str, release: Release, target: Target) -> bool:
+    """A real list has packages that only its own system could build. One of them must not cost the whole answer."""
+    with suppress(Untestable):
+        return bool(
+            release.wheels(target) or (not release.obstacle(target) and layer_of(_pin_of(name, release), target))
+        )
+    return False
+
+
+def _nearest(pin: Pin, releases: Sequence[Release], theirs: Pin | None) -> Release | None:
+    """The release that it is a build of, or else the next one towards the other side's, so as to add no change."""
+    version, other = (index.parse_version(each.version if each else "") for each in (pin, theirs))
+    if version is None or not releases:
+        return None
+    older = [each for each in releases if each.version.release <= version.release]
+    newer = [each for each in releases if each.version.release >= version.release]
+    return older[-1] if older and (not newer or (other and other < version)) else newer[0]
 
 
 def _is_for_another_system(release: Release, target: Target) -> bool:
