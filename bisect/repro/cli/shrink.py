@@ -11,7 +11,7 @@ from repro.cli.report import RunName
 from repro.cli.running import answer
 
 
-@options.with_shared("scheduler", "fresh", "no_shortcuts", "as_json")
+@options.with_shared("python", "packages", "timeout", "jobs", "scheduler", "fresh", "no_shortcuts", "as_json")
 def command(
     context: typer.Context,
     run: RunName = None,

@@ -32,7 +32,7 @@ def result_of(shrunk: Summary, name: str, spots: tuple[Spot, Spot], run: str) ->
         ),
         ("dropped", _some([*(key for key, (_, new) in needed.changed.items() if new is None), *needed.dropped])),
         ("reads", _some(shrunk.reads)),
-        ("runs as", shlex.join(shrunk.command)),
+        ("runs as", f"cd {shlex.quote(shrunk.folder or '')} && " * bool(shrunk.folder) + shlex.join(shrunk.command)),
         ("checked", f"{checked}, at least once each in a new process"),
         *(("note", text) for text in _notes(shrunk)),
     ]

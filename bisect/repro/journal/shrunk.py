@@ -39,6 +39,8 @@ class Summary:
     """Empty for a script without arguments, and for the built-in workload."""
     ran_as: str | None = None
     """The name that the written file had in the trials."""
+    folder: str | None = None
+    """Where it has to be started, if that is not the current folder."""
     is_code: bool = True
     is_written: bool = True
     is_finished: bool = True

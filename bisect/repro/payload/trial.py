@@ -80,7 +80,7 @@ class Supervisor:
             notes.append({"kind": "own_environment", "rank": 0, "at": time.time(), "place": place})
         modules = " ".join(sorted(map(imported.short, set(scratch.read(imported.FILE, _IMPORTED_BYTES).split()))))
         notes += [{"kind": "imported", "rank": 0, "at": 0, "modules": modules}] if modules else []
-        log = request["parents_log"] + sightings.log_of(world.log)
+        log = request["parents_log"] + sightings.log_of(world.log) + world.changes_of_edited_code()
         seen = sightings.summary(log, world.project if world.has_project else None, (scratch.root, scratch.temporary))
         return {"notes": notes, "seen": seen, "installs": installs}
 
@@ -154,6 +154,7 @@ class Supervisor:
                 os.close(descriptor)
             world.enter()
             world.give_up_privileges()
+            world.fence_in()
             folder = os.path.normpath(os.path.join(world.project, self.request["workdir"]))
             os.makedirs(folder, exist_ok=True)
             os.chdir(folder)

@@ -1,7 +1,8 @@
 """What a trial reads besides its lock: the project, real weights and other hub files."""
 
+import json
 import os
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from repro.envs import cache
@@ -10,6 +11,37 @@ from repro.runners import hub
 from repro.runners.project import Project, project_of
 from repro.scenario.model import HubFiles, Scenario
 from repro.scenario.scripts.reading import stand_in_for
+
+EDITED_AREA = "shrunk"
+
+
+@dataclass(frozen=True)
+class Edited:
+    """Of a project in the cache that holds code which `repro shrink` has edited. It is noted beside that folder."""
+
+    original: str = "/"
+    """The user's own project."""
+    named: tuple[str, ...] = ()
+    """The paths outside it that the user's own code spells out."""
+    places: tuple[str, ...] = ()
+    """Those that it changes."""
+
+    @classmethod
+    def of(cls, root: Path) -> "Edited | None":
+        if not root.is_relative_to((cache.root() / EDITED_AREA).resolve()):
+            return None
+        try:
+            noted = json.loads(cls.note_on(root).read_bytes())
+        except (OSError, ValueError):
+            return cls()
+        return cls(noted["original"], tuple(noted["named"]), tuple(noted["places"]))
+
+    @staticmethod
+    def note_on(root: Path) -> Path:
+        return root.with_suffix(".json")
+
+    def write(self, root: Path) -> None:
+        cache.write_whole(self.note_on(root), json.dumps(asdict(self)))
 
 
 @dataclass(frozen=True)
@@ -25,6 +57,7 @@ class Inputs:
     """Changes when any of them does, but for the files that git ignores. Those count if a trial reads them."""
     code: str | None = None
     """The Python that stands for a script which is a notebook or a transcript."""
+    edited: Edited | None = None
 
 
 def inputs_key(scenario: Scenario) -> str:
@@ -40,7 +73,8 @@ def inputs_of(scenario: Scenario) -> Inputs:
     folders = [_listing(folder) for folder in (weights, *snapshots) if folder]
     digest = cache.digest(project and (project.root, project.sources), folders)
     script = _script(scenario, project) if project else None
-    return Inputs(project, script, weights, snapshots, digest, stand_in_for(scenario))
+    edited = Edited.of(project.root) if project else None
+    return Inputs(project, script, weights, snapshots, digest, stand_in_for(scenario), edited)
 
 
 def _script(scenario: Scenario, project: Project) -> str | None:

@@ -23,7 +23,7 @@ from repro.runners.outcome import Outcome
 from repro.runners.place import Launch
 from repro.runners.project import Project
 from repro.runners.seen import Seen
-from repro.runners.world.edited import fenced, is_edited
+from repro.runners.world.edited import at_stake, fenced
 from repro.runners.world.observing import Sightings, on_this_machine
 from repro.runners.world.plan import Plan
 from repro.runners.world.planning import Planner
@@ -81,14 +81,23 @@ class LocalPlace:
 
     def world(self, job: Job, staged: Path | None) -> Plan:
         plan = self._planner.plan(job, inherited() | job.scenario.env, staged)
-        plan = fenced(plan, job) if staged else plan
-        return _around(Path(job.lock.target.existing), plan) if job.lock.target.existing else plan
+        plan = _around(Path(job.lock.target.existing), plan) if job.lock.target.existing else plan
+        if staged and (edited := job.inputs.edited):
+            return fenced(self._planner.covering(plan, at_stake(plan, edited)), edited)
+        return plan
 
     def widen(self, job: Job, sightings: Sightings, outcome: Outcome, plan: Plan) -> bool:
-        if plan.covers and self._planner.cover_too(sightings.escaped, plan):
+        beyond = [*sightings.escaped, *(path for path in sightings.refused if plan.fence and path[:1] == "/")]
+        if plan.covers and self._planner.cover_too(beyond, plan):
             return True
-        if outcome.passed and not is_edited(job):
+        if outcome.passed:
             return False
+        if plan.fence and (refused := [*sightings.refused, *sightings.escaped]):
+            raise Untestable(
+                f"edited code may not change {refused[0]} on this machine. Have the job write within its project"
+                if refused[0][:1] == "/"
+                else f"edited code may not start {refused[0]} on this machine, which has no Landlock. Use Docker"
+            )
         if refused := [*sightings.refused, *sightings.escaped]:
             raise Untestable(
                 f"it writes to {refused[0]}, which is not its own. Use a path within the project, relative to it, "

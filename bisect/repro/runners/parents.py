@@ -55,7 +55,13 @@ def modules_ahead(job: Job, environment: Environment) -> list[str]:
             break  # The user's own module may set what the libraries read.
         ahead += [name, *_DRAWN_IN.get(top, ())]
     tops = {name: name.partition(".")[0] for name in ahead}
-    return [name for name, top in tops.items() if top in _WORTH_IMPORTING_AHEAD - own and environment.provider(top)]
+    worth = _WORTH_IMPORTING_AHEAD | own & {"transformers"} if keeps_subject(job) else _WORTH_IMPORTING_AHEAD - own
+    return [name for name, top in tops.items() if top in worth and environment.provider(top)]
+
+
+def keeps_subject(job: Job) -> bool:
+    """Shrinking runs many scripts on the same two locks, so each has a parent. `tiny` has to see the import itself."""
+    return job.inputs.edited is not None and not job.scenario.tiny
 
 
 def _leading_imports(source: str | bytes) -> list[str]:

@@ -19,7 +19,7 @@ from repro.runners import devices, requests
 from repro.runners.agents import Agent
 from repro.runners.job import Cancelled, Job
 from repro.runners.outcome import Outcome
-from repro.runners.parents import Parent, modules_ahead
+from repro.runners.parents import Parent, keeps_subject, modules_ahead
 from repro.runners.place import PAYLOAD, Launch, Place
 from repro.runners.project import Project
 from repro.runners.seen import Seen
@@ -143,7 +143,9 @@ class AgentRunner:
         workload = requests.workload_of(job, self.place) if self._may_fork(job) else None
         ahead = modules_ahead(job, environment) if self._may_fork(job) else []
         given = requests.agent_variables(job, self.place)
-        key = cache.digest(sharing, given, job.lock.target, ahead, workload is not None, job.subject)
+        key = cache.digest(
+            sharing, given, job.lock.target, ahead, workload is not None, job.subject, keeps_subject(job)
+        )
         while True:
             with self._guard:
                 alike = [parent for parent in self._parents if parent.key == key]
@@ -172,7 +174,7 @@ class AgentRunner:
 
     def _warm(self, parent: Parent, job: Job, request: dict[str, object]) -> None:
         assert parent.agent is not None
-        modules = requests.subject_modules(job, parent.environment)
+        modules = [] if keeps_subject(job) else requests.subject_modules(job, parent.environment)
         # An import that hangs or crashes must do so inside a trial, where it is a verdict.
         watchdog = threading.Timer(min(job.scenario.timeout + 30, 300), self._end, (parent.agent,))
         watchdog.daemon = True

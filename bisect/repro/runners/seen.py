@@ -45,6 +45,10 @@ class Seen:
     """Of all the project's files, for a trial that is not complete."""
     why_copy: str = ""
     """Why a local trial had no overlay."""
+    touched: tuple[str, ...] = ()
+    """Of code that `repro shrink` has edited: the paths that it changed, or tried to, in its world or outside."""
+    handed: tuple[str, ...] = ()
+    """Of such code too: the words that it gave to the programs that cannot be watched."""
 
     @property
     def project_files(self) -> tuple[str, ...]:

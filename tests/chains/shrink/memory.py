@@ -99,7 +99,7 @@ class MemoryBench(Bench):
     def __init__(self, case, behaviour):
         self.behaviour, self.runs = behaviour, {}
         start = Start("run", case, SPOTS, behaviour(case, True)[0][0], 1)
-        folders = types.SimpleNamespace(setups=lambda case: (case.good, case.bad))
+        folders = types.SimpleNamespace(setups=lambda case: (case.good, case.bad), of=lambda _: None)
         super().__init__(start, types.SimpleNamespace(report=lambda *_: None), folders)
         assert self.attempt(case, "checking both sides")
 

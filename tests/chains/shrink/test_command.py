@@ -2,40 +2,8 @@ import signal
 
 import pytest
 
+from tests.chains.shrink.toy import SCRIPT
 from tests.command_line import OWN_PYTHON
-
-LIBRARY = """
-def parse(text):
-    if VERSION != "1.0" and "-" in text:
-        raise ValueError("cannot parse " + text)
-    return text
-def total(numbers):
-    return sum(numbers) + (VERSION != "1.0")
-"""
-SCRIPT = """
-import shrinkee, shrinkee_extra
-from names import names
-def main():
-    for name in names():
-        print(shrinkee.parse(name))
-main()
-"""
-
-
-@pytest.fixture
-def bisected(repro, index):
-    for version in ("1.0", "2.0"):
-        index.add("shrinkee", version, LIBRARY)
-    index.add("shrinkee-extra", "1.0", date="2001-01-01")
-
-    def bisect(*arguments, script=SCRIPT, name="job.py"):
-        repro.write(name, script)
-        repro.write("names.py", "def names():\n    return ['a', 'b-c']\n")
-        ends = "--package", "shrinkee", "--good", "1.0", "--bad", "2.0", "--with", "shrinkee-extra", "--confirm", "0"
-        found = repro.json("bisect", *ends, "--python", OWN_PYTHON, *(arguments or ("--script", name)))
-        assert found["status"] == "found", found
-
-    return bisect
 
 
 def test_a_script_shrinks_to_a_new_file_that_the_reports_show_and_export_takes(repro, bisected):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from repro import progress
 from repro.axes.axis import Setup
-from repro.chains.shrink import showing
+from repro.chains.shrink import harm, showing
 from repro.chains.shrink.case import Case, Held, Start
 from repro.chains.shrink.folders import Folders
 from repro.chains.shrink.hunt import Hunt
@@ -38,6 +38,8 @@ class Bench:
         self.last: Tried | None = None
         """The latest trial of a case."""
         self._ends_at = float("inf")
+        self._began = time.monotonic()
+        self._own_reach: frozenset[str] = frozenset()
         self._spots: dict[object, int] = {}
 
     @property
@@ -45,9 +47,9 @@ class Bench:
         return self.history[-1].case
 
     def allow(self, seconds: float) -> None:
-        """From now on. Up to half of it is left for the confirmation."""
+        """Since the first trial. Up to half of it is left for the confirmation."""
         own = self.history[-1].good.outcome.seconds + self.history[-1].bad.outcome.seconds
-        self._ends_at = time.monotonic() + seconds - min(seconds / 2, own * _RUNS_TO_CONFIRM / 2 + self.start.seconds)
+        self._ends_at = self._began + seconds - min(seconds / 2, own * _RUNS_TO_CONFIRM / 2 + self.start.seconds)
 
     def attempt(self, case: Case | None, what: str) -> bool:
         """Takes the case if it holds. Raises OutOfTime."""
@@ -60,7 +62,14 @@ class Bench:
                 break
         if failing.judgement.verdict != "bad" or (passing := self._try(case, good, 0)).judgement.verdict != "good":
             return False
-        self.history.append(Held(case, passing.trial, failing.trial))
+        held = Held(case, passing.trial, failing.trial)
+        reach = harm.reach_of(held, self.start, self.folders.of(case))
+        if not self.history:
+            self._own_reach = reach
+            self.folders.places = tuple(sorted(p for p in reach if not p.startswith(f"{self.start.root}/")))
+        elif harm.is_harmful(reach, self._own_reach) or harm.reads_leftovers(held):
+            return False
+        self.history.append(held)
         return True
 
     def thin(

@@ -9,7 +9,7 @@ from repro.axes.axis import Setup
 from repro.chains.shrink.code.program import Program
 from repro.engine.trials import Spot, Trial
 from repro.envs import cache
-from repro.runners.world.edited import AREA
+from repro.runners.inputs import EDITED_AREA
 from repro.scenario.model import Scenario
 from repro.verdict.failure import Failure
 
@@ -68,6 +68,8 @@ class Start:
     """The text that each Python file has on disk."""
     written: Program | None = None
     """Where the run's script is a notebook: its code, under that name."""
+    named: tuple[str, ...] = ()
+    """The paths outside the project that the run's code spelt out, or changed."""
     tries: int = 1
     """How often the bad side may need to run before it fails."""
     threshold: tuple[float, bool] | None = None
@@ -76,7 +78,7 @@ class Start:
     @property
     def home(self) -> Path:
         """The folder in the cache that holds its cases."""
-        (folder := cache.area(AREA).resolve() / cache.digest(self.run)).mkdir(exist_ok=True)
+        (folder := cache.area(EDITED_AREA).resolve() / cache.digest(self.run)).mkdir(exist_ok=True)
         return folder
 
 

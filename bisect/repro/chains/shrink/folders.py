@@ -8,6 +8,7 @@ from pathlib import Path
 from repro.axes.axis import Setup
 from repro.chains.shrink.case import Case, Start
 from repro.envs import cache
+from repro.runners.inputs import Edited
 
 
 class Folders:
@@ -18,6 +19,8 @@ class Folders:
         self._home = start.home
         self._laid: set[Path] = set()
         self._copied: set[str] = set()
+        self.places: tuple[str, ...] = ("/tmp", "/var/tmp")
+        """Outside the project, what the user's own code changes. Until that is known, no case is edited."""
 
     def setups(self, case: Case) -> tuple[Setup, Setup]:
         """The good side and the bad one."""
@@ -37,10 +40,13 @@ class Folders:
         """The result's folder stays for `repro export`."""
         for folder in (*(self._laid - {but and self.of(but)}), self._home / "copies"):
             shutil.rmtree(folder, ignore_errors=True)
+        for folder in self._laid:
+            Edited.note_on(folder).unlink(missing_ok=True)
 
     def _lay_out(self, case: Case, folder: Path) -> None:
         self._laid.add(folder)
         shutil.rmtree(folder, ignore_errors=True)
+        Edited(str(self._start.root), self._start.named, self.places).write(folder)
         for name in (self._start.workdir, *self._start.folders):
             (folder / name).mkdir(parents=True, exist_ok=True)
         for name in (*case.data, *case.program.sources):

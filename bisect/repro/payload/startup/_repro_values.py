@@ -1,6 +1,8 @@
 """Notes which blocks of a script run, and how its values could be spelt. `repro shrink` puts the calls into a copy."""
 
 import ast
+import os
+import sys
 from importlib import import_module
 from typing import Any, Dict, List, Optional, Set, TypeVar
 
@@ -10,6 +12,8 @@ _note = import_module("_repro_payload.notes").note
 _MOST_LOOKS = 500
 _LONGEST = 90
 _FEW = 12
+_PROJECT = os.environ.get("REPRO_PROJECT", "").rstrip(os.sep)
+_OF_THE_TRIAL = list(filter(None, (_PROJECT, sys.prefix, os.path.dirname(os.environ.get("REPRO_NOTES", "")))))
 _entered: Set[int] = set()
 _looks: Dict[int, int] = {}
 _last: Dict[int, List[str]] = {}
@@ -51,13 +55,22 @@ def _spellings(found: Any) -> List[Optional[str]]:
 
 def _spelt(found: Any, is_exact: bool, depth: int = 0) -> Optional[str]:
     kind = type(found)
-    if found is None or kind in (bool, int, str, bytes):
-        return repr(found) if kind not in (str, bytes) or len(found) <= _LONGEST else None
+    if kind is str or (isinstance(found, os.PathLike) and not is_exact):
+        return _text(os.fspath(found))
+    if found is None or kind in (bool, int, bytes):
+        return repr(found) if kind is not bytes or len(found) <= _LONGEST else None
     if kind is float:
         return repr(found) if found - found == 0 else "float('{}')".format(found)
     if kind in (list, tuple, dict):
         return _gathered(found, is_exact, depth) if len(found) <= 2 * _FEW and depth < 4 else None
     return _array(found, "{}.{}".format(kind.__module__.partition(".")[0], kind.__name__), is_exact)
+
+
+def _text(text: str) -> Optional[str]:
+    """The trial's own folders will be gone when the user runs the result."""
+    if _PROJECT and (text + os.sep).startswith(_PROJECT + os.sep):
+        text = os.path.relpath(text)
+    return None if len(text) > _LONGEST or any(folder in text for folder in _OF_THE_TRIAL) else repr(text)
 
 
 def _gathered(found: Any, is_exact: bool, depth: int) -> Optional[str]:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 from contextlib import suppress
 from typing import Any, Dict, Optional
 
@@ -56,6 +57,31 @@ class World:
             from . import kernel
 
             kernel.drop_capabilities()
+
+    def fence_in(self) -> None:
+        """It can mount nothing afterwards. Where the kernel has no fence, no program that cannot be watched starts."""
+        if self.plan["fence"]:
+            from . import fence
+
+            if not fence.put_up([*self.plan["fence"], self.scratch.root]):
+                os.environ[watching.NO_PROGRAMS] = "1"
+
+    def changes_of_edited_code(self) -> bytes:
+        """As entries of the log. The files tell what compiled code and other programs have written."""
+        if not self.plan["fence"]:
+            return b""
+        folders = {**self._uppers(), **({self.project: self.scratch.work} if self.plan["source"] else {})}
+        began, changed = os.stat(self._state).st_mtime_ns, []
+        for seen_at, folder in folders.items():
+            for parent, _, names in os.walk(folder):
+                for path in (os.path.join(parent, name) for name in names):
+                    with suppress(OSError):
+                        facts = os.lstat(path)
+                        # An overlay notes a deletion as a device.
+                        if facts.st_mtime_ns >= began or stat.S_ISCHR(facts.st_mode):
+                            changed.append(seen_at + path[len(folder) :])
+        kept = (path for path in changed if "/__pycache__/" not in path)
+        return b"".join(os.fsencode(watching.WROTE + path) + b"\0" for path in kept)
 
     def leave(self) -> None:
         if self._overlay:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 LOG = "seen"
 # It holds how the names of the variables begin whose reading is logged.
 VARIABLES = "REPRO_WATCHED_VARIABLES"
+NO_PROGRAMS = "REPRO_NO_PROGRAMS"
 # An entry of the log is one of these, then its text, then a zero byte.
 READ, LISTED, PROBED, WROTE, MADE, ESCAPED, REFUSED = "r", "l", "p", "w", "m", "e", "!"
 VARIABLE, COPIED, PROGRAM, WORDS, COMPILED = "v", "V", "x", "t", "c"
@@ -37,6 +38,7 @@ class _Watch:
         self.log = log
         self.zones = zones.Zones(os.environ.get(zones.VARIABLE, ""))
         self.unwatched = self.zones.installed + _NOT_FILES + (os.path.dirname(log) + "/",)
+        self.refuses_programs = NO_PROGRAMS in os.environ
         self.known: Set[str] = set()
         self.busy: Set[int] = set()
         self.listed_variables: Dict[str, str] = {}
@@ -132,6 +134,8 @@ class _Watch:
             self.look(READ if "/" in program else PROBED, program)
             if not _is_watched(program, words, os.environ if variables is None else variables):
                 self.add(PROGRAM, name)
+                if self.refuses_programs:
+                    self._refuse(REFUSED, name)
 
     def executed(self, program: "Any", words: "Any", variables: "Any" = None) -> None:
         """A search of PATH tries each folder."""

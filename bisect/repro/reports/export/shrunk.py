@@ -38,7 +38,7 @@ class Output:
     def files(self, case: Case) -> dict[Path, str]:
         """The main file first. Several go into a folder, in their places."""
         path, sources = self.wanted or Path(self._usual_name()), case.program.sources
-        if len(sources) > 1:
+        if len(sources) > 1 or self._needs_its_place(case):
             folder = self._free(path.with_suffix(""))
             return {
                 folder / name: sources[name].text
@@ -46,6 +46,20 @@ class Output:
             }
         path = self._free(path)
         return {path: next(iter(sources.values())).text if sources else self.scenario_text(case, path.parent)}
+
+    def command(self, case: Case, files: dict[Path, str] | None) -> tuple[str, ...]:
+        """Empty where that goes without saying."""
+        scenario, folder = case.scenario, files and self.place_to_run(case, files)
+        if scenario.command or not scenario.script or not (scenario.args or folder):
+            return scenario.command or ()
+        script = os.path.relpath(next(iter(files)), folder or ".") if files and case.program.main else scenario.script
+        return ("python", script, *scenario.args)
+
+    def place_to_run(self, case: Case, files: dict[Path, str]) -> str | None:
+        """None for the current folder, and where any will do."""
+        root = self._root_of(case, files) or (self.start.root if self._data(case) and case.program.main else None)
+        folder = os.path.relpath(root / self.start.workdir) if root else "."
+        return None if folder == "." else folder
 
     def write(self, case: Case, files: dict[Path, str], is_final: bool) -> None:
         """What is not final may be replaced by a later shrink of the same run, if nobody has touched it."""
@@ -57,8 +71,8 @@ class Output:
                 with path.open("x", encoding="utf-8") as file:
                     file.write(text)
                 self._mark(path).unlink(missing_ok=True) if is_final else cache.write_whole(self._mark(path), text)
-            if len(files) > 1:
-                self._add_data(case, files)
+            if root := self._root_of(case, files):
+                self._add_data(case, root)
         except OSError as error:
             raise BadInput(
                 f"Cannot write {error.filename}: {error.strerror}.", "Choose another place with -o."
@@ -80,13 +94,35 @@ class Output:
                 section[key] = os.path.relpath(place, folder)
         return scenario_yaml({key: value for key, value in form.items() if value not in ([], None)})
 
-    def _add_data(self, case: Case, files: dict[Path, str]) -> None:
+    def _needs_its_place(self, case: Case) -> bool:
+        """A command finds its file by name, and `__file__` is another one elsewhere."""
+        sources, wanted = case.program.sources, (self.wanted or Path("any")).parent.resolve()
+        if not sources or not self.start.root or not case.program.main or case.scenario.command:
+            return bool(sources)
+        is_moved = (self.start.root / case.program.main).parent != wanted
+        return is_moved and any("__file__" in source.names.spelt for source in sources.values())
+
+    def _root_of(self, case: Case, files: dict[Path, str]) -> Path | None:
+        """The folder that stands for the project, if the files go into one."""
+        sources = case.program.sources
+        if len(sources) < 2 and not self._needs_its_place(case):
+            return None
+        first = case.program.main or next(iter(sources))
+        return next(iter(files)).parents[len(Path(first).parts) - 1]
+
+    def _data(self, case: Case) -> frozenset[str]:
+        return case.data - {case.scenario.script or ""}
+
+    def _add_data(self, case: Case, root: Path) -> None:
+        """What is too large or too private to copy is linked."""
         assert self.start.root
-        main = next(iter(files))
-        depth = len(Path(case.program.main or next(iter(case.program.sources))).parts)
-        for name in case.data - self.start.linked:
-            (place := main.parents[depth - 1] / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(self.start.root / name, place)
+        (root / self.start.workdir).mkdir(parents=True, exist_ok=True)
+        for name in (name for name in case.data if not os.path.lexists(root / name)):
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            if name in self.start.linked:
+                (root / name).symlink_to(self.start.root / name)
+            else:
+                shutil.copy(self.start.root / name, root / name)
 
     def _usual_name(self) -> str:
         case = self.start.case

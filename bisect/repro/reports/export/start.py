@@ -17,6 +17,7 @@ from repro.reports.export.needed import needed_files
 from repro.reports.export.sides import Exported, Pair
 from repro.reports.stored import StoredRun
 from repro.runners.project import Project, project_of
+from repro.runners.seen import Seen
 from repro.scenario.scripts.reading import stand_in_for
 from repro.secrets import HIDDEN, redact
 from repro.verdict.failure import Failure
@@ -102,7 +103,12 @@ def _with_project(start: Start, pair: Pair, bad: Exported) -> Start:
         others=frozenset({*whole.files, *whole.credentials, *whole.too_large} - files),
         originals=originals,
         written=written,
+        named=tuple(sorted({path for each in seen if each for path in _outside(each)})),
     )
+
+
+def _outside(seen: Seen) -> list[str]:
+    return [*seen.wrote, *(look.name for look in seen.outside if look.how == "named")]
 
 
 def _texts(project: Project, names: Iterable[str]) -> Iterable[tuple[str, str]]:

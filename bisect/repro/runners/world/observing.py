@@ -13,6 +13,7 @@ from repro.envs import cache
 from repro.runners.job import Job
 from repro.runners.seen import CHANGING, How, Look, Seen, World
 from repro.runners.world import stamps, variables
+from repro.runners.world.edited import words_in
 from repro.runners.world.plan import Plan
 from repro.scenario.private import Secrets
 
@@ -45,7 +46,11 @@ def in_project(sightings: Sightings, job: Job, world: World) -> Seen:
     if (project := job.inputs.project) and project.script:  # An old Python opens it before anything watches.
         looks = tuple(dict.fromkeys((*looks, Look(project.script, "read"))))
     programs = (*sightings.programs, *["too many files to list"] * sightings.is_cut)
-    return Seen(world, looks, programs=programs, is_complete=not (sightings.compiled or programs))
+    seen = Seen(world, looks, programs=programs, is_complete=not (sightings.compiled or programs))
+    if not job.inputs.edited:
+        return seen
+    handed = words_in(sightings.words if programs else ())
+    return replace(seen, touched=(*sightings.wrote, *sightings.refused), handed=tuple(sorted(set(handed))))
 
 
 def on_this_machine(sightings: Sightings, job: Job, plan: Plan, started: int) -> Seen:

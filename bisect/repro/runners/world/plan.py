@@ -26,6 +26,8 @@ class Plan:
     shared: tuple[str, ...] = ()
     guarded: tuple[str, ...] = ()
     """Real folders in which Python is refused any change."""
+    fence: tuple[str, ...] = ()
+    """If any, the kernel refuses every change but in these paths and the trial's scratch folder."""
     installed: tuple[str, ...] = ()
     """The folders of environments and layers."""
     watched_variables: tuple[str, ...] = ()

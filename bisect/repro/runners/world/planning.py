@@ -70,6 +70,11 @@ class Planner:
         self._escapes |= set(paths)
         return bool(_outermost(map(_folder_of, paths), plan.covers))
 
+    def covering(self, plan: Plan, paths: Iterable[str]) -> Plan:
+        """With an overlay on these paths too, shared ones among them."""
+        more = _outermost(map(_folder_of, _real(paths)), plan.covers) if plan.covers else ()
+        return replace(plan, covers=(*plan.covers, *more))
+
     def plan(self, job: Job, variables: Mapping[str, str], staged: Path | None) -> Plan:
         """Without `staged` there is no project, as for a warm parent."""
         project, shared = job.inputs.project if staged else None, shared_paths(job.scenario, job.lock, variables)
