@@ -142,3 +142,16 @@ def test_a_pytest_test_with_fixtures_and_parameters_becomes_a_script(real_repro)
     answer = real_repro.json("shrink", "--fresh")
     assert answer["source"] == 'from packaging import version\n\nversion.parse("1.0-x-y")\n'
     assert answer["needed"] == ["packaging==22.0 (good: 21.3)"]
+
+
+@pytest.mark.slow
+def test_a_script_that_finds_its_data_by_its_own_path_runs_where_it_is_written(repro, bisected):
+    repro.write("pyproject.toml", "")
+    repro.write("jobs/pin.txt", "a-b")
+    script = "import os, shrinkee\nshrinkee.load(os.path.join(os.path.dirname(os.path.abspath(__file__)), 'pin.txt'))\n"
+    bisected(script=script, name="jobs/job.py")
+    answer = repro.json("shrink", "--python", OWN_PYTHON, "--with", "shrinkee-extra", "--timeout", "99", "--jobs", "1")
+    assert answer["source"] == 'import shrinkee\n\nshrinkee.load("jobs/pin.txt")\n'
+    assert answer["written"] == ["job_shrunk.py"]
+    refused = repro("shrink", "--with", "shrinkee-extra>1")
+    assert refused.status == 2 and "do not meet --with shrinkee-extra>1" in refused.err

@@ -1,4 +1,5 @@
 import ast
+from textwrap import dedent
 
 import pytest
 
@@ -140,3 +141,68 @@ def test_formatting_keeps_each_statement_and_its_origin(name):
     again = formatted(program_of(source.text).edited([Edit("main.py", "")])).sources["main.py"]
     assert [origin_of(each) for each in statements(again.tree)] == [origin_of(each) for each in statements(source.tree)]
     assert '"' in again.text and ast.unparse(again.tree) == ast.unparse(source.tree)
+
+
+HIDDEN_CALLS = {
+    "a registry and a base class": """
+        KINDS = {}
+        def register(kind):
+            KINDS["plain"] = kind
+            return kind
+        class Task:
+            def __init__(self):
+                self.box = shrinkee.Box()
+        @register
+        class Plain(Task):
+            def finish(self):
+                self.box.seal()
+        task = KINDS["plain"]()
+        task.box.add(1)
+        task.finish()
+    """,
+    "coroutines": """
+        async def fill(box):
+            box.add(1)
+        async def main():
+            box = shrinkee.Box()
+            await fill(box)
+            box.seal()
+        asyncio.run(main())
+    """,
+    "a context manager": """
+        @contextlib.contextmanager
+        def boxed():
+            box = shrinkee.Box()
+            yield box
+            box.seal()
+        with boxed() as box:
+            box.add(1)
+    """,
+    "map": """
+        def close(box):
+            box.seal()
+        box = shrinkee.Box()
+        box.add(1)
+        list(map(close, [box]))
+    """,
+}
+
+
+@pytest.mark.filterwarnings("ignore:coroutine")
+@pytest.mark.parametrize("way", HIDDEN_CALLS)
+def test_what_only_leads_to_the_call_dissolves(way):
+    lines = shrunk("import asyncio, contextlib, shrinkee" + dedent(HIDDEN_CALLS[way]))
+    assert lines == ["import shrinkee", "box = shrinkee.Box()", "box.add(1)", "box.seal()"]
+
+
+def test_an_error_of_the_users_own_keeps_its_cause_and_a_plain_message():
+    lines = shrunk("""
+        import shrinkee
+        found = {}
+        for key, text in {"a": "2-3"}.items():
+            try:
+                found[key] = shrinkee.parse(text)
+            except ValueError as error:
+                raise KeyError(f"bad {key}") from error
+    """)
+    assert lines[2::2] == ["    shrinkee.parse('2-3')", "    raise KeyError('bad a') from error"]

@@ -7,7 +7,7 @@ from functools import partial
 
 from repro.chains.shrink.bench import Bench
 from repro.chains.shrink.case import Case
-from repro.chains.shrink.code import blocks, expressions, functions, variables
+from repro.chains.shrink.code import blocks, expressions, functions, indirections, variables
 from repro.chains.shrink.code.lifting import around, liftings
 from repro.chains.shrink.code.modules import with_modules_inlined
 from repro.chains.shrink.code.observing import Observed, Watched
@@ -78,6 +78,7 @@ class Editor:
     def _loosen(self) -> None:
         self._put_in_values(None)
         self._apply(blocks.single_turns, "unwrapping blocks")
+        self._apply(indirections.spellings, "spelling out calls")
 
     def _drop_what_never_runs(self) -> None:
         watched = Watched(self.program, self.stack)

@@ -35,7 +35,7 @@ def single_turns(program: Program, stack: Stack) -> Iterator[Edit]:
         for statement in statements(source.tree):
             found = next((part for part in parts(statement) if isinstance(part, Comprehension)), None)
             if found and origin_of(statement) in stack and not any(blocks(statement)):
-                steps = [assigned(each.target, _first_of(each.iter)) for each in found.generators]
+                steps = [assigned(each.target, first_of(each.iter)) for each in found.generators]
                 one = ast.Dict([found.key], [found.value]) if isinstance(found, ast.DictComp) else ast.List([found.elt])
                 yield Edit(file, header(statement), {found: to(one), statement: _after(steps)})
 
@@ -59,7 +59,7 @@ def _unwrapping(statement: ast.stmt, names: Names, stack: Stack) -> Swap | None:
             is_else = orelse and (fails_in(orelse) or all(isinstance(each, ast.Pass) for each in body))
             return lambda copy: copy.orelse if is_else else copy.body
         case ast.For(target) if is_used(target):
-            return lambda copy: [assigned(copy.target, _first_of(copy.iter)), *copy.body]
+            return lambda copy: [assigned(copy.target, first_of(copy.iter)), *copy.body]
         case ast.For() | ast.While():
             return lambda copy: copy.body
         case ast.With(items):
@@ -70,12 +70,12 @@ def _unwrapping(statement: ast.stmt, names: Names, stack: Stack) -> Swap | None:
     return None
 
 
-def _first_of(values: ast.expr) -> ast.expr:
+def first_of(values: ast.expr) -> ast.expr:
     match values:
         case ast.List([first, *_]) | ast.Tuple([first, *_]) if not isinstance(first, ast.Starred):
             return first
         case ast.Call(ast.Name("range"), [*bounds]) if bounds:
             return bounds[0] if len(bounds) > 1 else ast.Constant(0)
         case ast.Call(ast.Name("enumerate"), [counted], []):
-            return ast.Tuple([ast.Constant(0), _first_of(counted)], ast.Load())
+            return ast.Tuple([ast.Constant(0), first_of(counted)], ast.Load())
     return ast.Call(load("next"), [ast.Call(load("iter"), [values], [])], [])

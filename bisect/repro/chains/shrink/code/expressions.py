@@ -46,6 +46,8 @@ def cores(program: Program, stack: Stack) -> Iterator[Edit]:
             inner += [value] if isinstance(value := getattr(statement, "value", None), ast.expr) else []
         elif isinstance(statement, ast.Assign) and (variable := names.variables.get(statement.targets[0])):
             inner = [] if names.is_used(variable) or isinstance(variable.scope, ast.ClassDef) else [statement.value]
+        elif isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Call):
+            inner = [statement.value]
         else:
             continue
         for each in sorted(inner, key=lambda each: len(spelt(each))):

@@ -9,6 +9,7 @@ from repro.chains.shrink.code.names import Names, Variable, free_name, rename
 from repro.chains.shrink.code.program import (
     Definition,
     Edit,
+    Function,
     Origin,
     Program,
     Stack,
@@ -41,13 +42,15 @@ class _Site:
 def inlinings(program: Program, stack: Stack) -> Iterator[Edit]:
     for file, source in program.sources.items():
         for each in statements(source.tree):
-            if isinstance(each, ast.FunctionDef) and _site_of(each, source.tree, source.names):
-                yield Edit(file, spelt(each), then=partial(_inlined, origin_of(each), each.name, stack))
+            if isinstance(each, Function) and (site := _site_of(each, source.tree, source.names)):
+                yield Edit(
+                    file, spelt(each) + spelt(site.node), then=partial(_inlined, origin_of(each), each.name, stack)
+                )
 
 
 def _inlined(origin: Origin | None, name: str, stack: Stack, tree: ast.Module) -> ast.Module:
     """The tree itself, if the function can no longer be inlined."""
-    names, found = Names(tree), (each for each in statements(tree) if isinstance(each, ast.FunctionDef))
+    names, found = Names(tree), (each for each in statements(tree) if isinstance(each, Function))
     function = next((each for each in found if (origin_of(each), each.name) == (origin, name)), None)
     site = function and _site_of(function, tree, names)
     given = _given(function, site) if function and site else None
@@ -58,6 +61,9 @@ def _inlined(origin: Origin | None, name: str, stack: Stack, tree: ast.Module) -
     body: list[ast.stmt] = [
         each for each in rebuilt(function, swaps).body if not isinstance(each, ast.Global | ast.Pass)
     ]
+    if isinstance(caller, ast.With) and _pause_in(function):
+        around = partial(_around, changed(function, body=[*prelude, *body]))
+        return rebuilt(tree, {function: gone, caller: around})
     last, value = body[-1] if body else None, None
     if function.name == "__init__":
         body, value = _constructed(body, site, rebuilt(function, swaps).args.args[0].arg)
@@ -73,6 +79,20 @@ def _inlined(origin: Origin | None, name: str, stack: Stack, tree: ast.Module) -
     return rebuilt(tree, {function: gone, site.node: to(value or ast.Constant(None)), caller: placed})
 
 
+def _pause_in(function: Function) -> ast.Expr | None:
+    """The one `yield` of a context manager."""
+    found = [each for each in _own_statements(function) if isinstance(each, ast.Expr) and _yields(each.value)]
+    is_manager = any(spelt(each).endswith("contextmanager") for each in function.decorator_list)
+    return found[0] if is_manager and len(found) == 1 else None
+
+
+def _around(manager: Function, block: ast.With) -> list[ast.stmt]:
+    pause, target = _pause_in(manager), block.items[0].optional_vars
+    assert pause
+    given = [assigned(target, getattr(pause.value, "value", None) or ast.Constant(None))] if target else []
+    return rebuilt(manager, {pause: to([*given, *block.body])}).body
+
+
 def _constructed(body: list[ast.stmt], site: _Site, own: str) -> tuple[list[ast.stmt], ast.expr]:
     """The class is called with what its parent's constructor was given."""
     assert isinstance(site.node, ast.Call)
@@ -85,7 +105,7 @@ def _constructed(body: list[ast.stmt], site: _Site, own: str) -> tuple[list[ast.
 
 
 def _bindings(
-    function: ast.FunctionDef, given: dict[str, ast.expr], names: Names
+    function: Function, given: dict[str, ast.expr], names: Names
 ) -> tuple[list[ast.stmt], dict[ast.AST, Swap]]:
     """The assignments that stand for the parameters, and the swaps that keep the locals apart from other names."""
     inside = set(ast.walk(function))
@@ -107,12 +127,12 @@ def _bindings(
     return prelude, swaps
 
 
-def _name_of_an_instance(method: ast.FunctionDef, names: Names) -> str:
+def _name_of_an_instance(method: Function, names: Names) -> str:
     name = getattr(names.variables[method].scope, "name", "instance")
     return f"{name[0].lower()}{name[1:]}".strip("_") or "instance"
 
 
-def _given(function: ast.FunctionDef, site: _Site) -> dict[str, ast.expr] | None:
+def _given(function: Function, site: _Site) -> dict[str, ast.expr] | None:
     """Each parameter's value. None where only running the call would tell."""
     spec = function.args
     plain = [each.arg for each in (*spec.posonlyargs, *spec.args)][function.name == "__init__" :]
@@ -131,10 +151,13 @@ def _given(function: ast.FunctionDef, site: _Site) -> dict[str, ast.expr] | None
     return given if known <= given.keys() else None
 
 
-def _site_of(function: ast.FunctionDef, tree: ast.Module, names: Names) -> _Site | None:
+def _site_of(function: Function, tree: ast.Module, names: Names) -> _Site | None:
     own = list(_own_statements(function))
     leaves = [each for each in own if isinstance(each, ast.Return) or any(map(_yields, parts(each)))]
-    if leaves not in ([], function.body[-1:]) or (function.name == "__init__" and not function.args.args):
+    is_manager = leaves == [_pause_in(function)]
+    if (leaves not in ([], function.body[-1:]) and not is_manager) or (
+        function.name == "__init__" and not function.args.args
+    ):
         return None
     variable = names.variables[function]
     calls: dict[ast.AST, ast.Call] = {node.func: node for node in ast.walk(tree) if isinstance(node, ast.Call)}
@@ -144,11 +167,16 @@ def _site_of(function: ast.FunctionDef, tree: ast.Module, names: Names) -> _Site
         sites = [_plain_site(calls.get(mention.node)) for mention in names.having(variable, "loads")]
     if len(sites) != 1 or (site := sites[0]) is None or site.node in ast.walk(function):
         return None
+    if is_manager:
+        blocks_of_one = (each for each in statements(tree) if isinstance(each, ast.With) and len(each.items) == 1)
+        return site if any(each.items[0].context_expr is site.node for each in blocks_of_one) else None
+    if isinstance(function, ast.AsyncFunctionDef):
+        return _awaited(site, tree)
     return _first_turn(site, tree) if leaves and not isinstance(leaves[0], ast.Return) else site
 
 
 def _sites_of_a_method(
-    method: ast.FunctionDef, owner: ast.ClassDef, calls: dict[ast.AST, ast.Call], names: Names
+    method: Function, owner: ast.ClassDef, calls: dict[ast.AST, ast.Call], names: Names
 ) -> Iterator[_Site | None]:
     """None for each use that is no call."""
     uses = (mention.node for mention in names.having(names.variables[owner], "loads"))
@@ -179,6 +207,16 @@ def _is_imported(node: ast.expr, names: Names) -> bool:
 
 def _plain_site(call: ast.Call | None) -> _Site | None:
     return _Site(call, call.args, call.keywords) if call else None
+
+
+def _awaited(site: _Site, tree: ast.Module) -> _Site | None:
+    """A coroutine stands for its value where that is waited for."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Await(asked) | ast.Call(ast.Attribute(attr="run" | "run_until_complete"), [asked]):
+                if asked is site.node:
+                    return _Site(node, site.arguments, site.keywords)
+    return None
 
 
 def _first_turn(site: _Site, tree: ast.Module) -> _Site | None:

@@ -1,6 +1,7 @@
 """Gets rid of variables: those that are used once, other names for one value, and an object's attributes."""
 
 import ast
+import keyword
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -39,13 +40,11 @@ def aliases(program: Program, stack: Stack) -> Iterator[Edit]:
                     yield Edit(file, header(statement), {statement: _unannotated})
                 case ast.Assign([ast.Name()], ast.Name()) if _substitution(statement, names, stack):
                     yield Edit(file, header(statement), then=partial(_substituted, header(statement), stack))
-                case ast.Assign([ast.Attribute(ast.Name(owner) as node, name)]):
-                    if _is_own_object(names.variables[node], names):
-                        yield Edit(
-                            file,
-                            f"{owner}.{name} {source.text.count(f'.{name}')}",
-                            then=partial(_detached, owner, name),
-                        )
+                case ast.Assign([ast.Attribute(ast.Name() as node) | ast.Subscript(ast.Name() as node) as place]):
+                    if (name := _name_of(place)) and _is_own_object(variable := names.variables[node], names):
+                        uses = sorted(header(mention.statement) for mention in names.mentions[variable])
+                        label = f"{spelt(place)} {source.text.count(name)} {uses}"
+                        yield Edit(file, label, then=partial(_detached, spelt(place), name))
 
 
 def substitutions(program: Program, stack: Stack) -> Iterator[Edit]:
@@ -60,6 +59,7 @@ def tidyings(program: Program, stack: Stack) -> Iterator[Edit]:
     for file, source in program.sources.items():
         yield Edit(file, f"imports {source.text}", then=partial(_imports_first, stack))
         yield Edit(file, f"names {source.text}", then=_unnumbered)
+        yield Edit(file, f"texts {source.text}", then=_folded)
 
 
 def _unannotated(statement: ast.AnnAssign) -> ast.Assign:
@@ -100,14 +100,41 @@ def _is_own_object(variable: Variable, names: Names) -> bool:
     match [mention.statement for mention in names.having(variable, "binds")]:
         case [ast.Assign(value=ast.Call(ast.Name() as kind))]:
             return not names.is_imported(names.variables[kind])
+        case [ast.Assign(value=ast.Dict([]))]:
+            return True
     return False
 
 
-def _detached(owner: str, name: str, tree: ast.Module) -> ast.Module:
-    """`owner.name` becomes a variable."""
+def _name_of(place: ast.expr) -> str | None:
+    match place:
+        case ast.Attribute(attr=name) | ast.Subscript(slice=ast.Constant(str(name))):
+            return name if name.isidentifier() and not keyword.iskeyword(name) else None
+    return None
+
+
+def _detached(place: str, name: str, tree: ast.Module) -> ast.Module:
+    """`owner.name` or `owner["name"]` becomes a variable."""
     new = free_name(name, Names(tree).spelt)
-    nodes = (node for node in ast.walk(tree) if isinstance(node, ast.Attribute) and node.attr == name)
-    return rebuilt(tree, {node: to(ast.Name(new, node.ctx)) for node in nodes if spelt(node.value) == owner})
+    nodes = (node for node in ast.walk(tree) if isinstance(node, ast.Attribute | ast.Subscript))
+    found = (node for node in nodes if _name_of(node) == name and spelt(node) == place)
+    return rebuilt(tree, {node: to(ast.Name(new, node.ctx)) for node in found})
+
+
+def _folded(tree: ast.Module) -> ast.Module:
+    """A constant in an f-string becomes a part of its text."""
+    swaps: dict[ast.AST, Swap] = {}
+    for node in ast.walk(tree):
+        match node:
+            case ast.FormattedValue(ast.Constant(value), -1, None):
+                swaps[node] = to(ast.Constant(str(value)))
+            case ast.JoinedStr():
+                swaps[node] = _plain
+    return rebuilt(tree, swaps)
+
+
+def _plain(text: ast.JoinedStr) -> ast.expr:
+    pieces = [str(each.value) for each in text.values if isinstance(each, ast.Constant)]
+    return ast.Constant("".join(pieces)) if len(pieces) == len(text.values) else text
 
 
 def _imports_first(stack: Stack, tree: ast.Module) -> ast.Module:
