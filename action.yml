@@ -56,6 +56,9 @@ inputs:
   why:
     description: Whether to go on to the function that broke it, and prove it.
     default: "false"
+  shrink:
+    description: Whether to cut the failing test or script down to a few lines for the report, in at most 5 minutes.
+    default: "false"
   comment:
     description: true, false, or on-failure, which edits an existing comment but starts none for a bump that passes.
     default: "true"
@@ -147,6 +150,7 @@ runs:
         INPUT_TIME_BUDGET: ${{ inputs.time-budget }}
         INPUT_COMMITS: ${{ inputs.commits }}
         INPUT_WHY: ${{ inputs.why }}
+        INPUT_SHRINK: ${{ inputs.shrink }}
         INPUT_REPOSITORIES: ${{ inputs.repositories }}
         INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
       run: exec "$REPRO_PYTHON" -I -m repro.github prepare
@@ -191,6 +195,7 @@ runs:
         INPUT_TIME_BUDGET: ${{ inputs.time-budget }}
         INPUT_COMMITS: ${{ inputs.commits }}
         INPUT_WHY: ${{ inputs.why }}
+        INPUT_SHRINK: ${{ inputs.shrink }}
         INPUT_REPOSITORIES: ${{ inputs.repositories }}
         INPUT_CACHE_SIZE: ${{ inputs.cache-size }}
       run: exec "$REPRO_PYTHON" -I -m repro.github run

@@ -12,10 +12,11 @@ from repro.errors import BadInput, nearest_choice
 from repro.github.workflow import variable
 
 _SINGLE = ("script", "python", "runner", "time-budget", "timeout")
+_SWITCHES = ("commits", "why", "shrink", "network", "latest")
 _WORDS = {"groups": "group", "extras": "extra"}
 _LINES = {"with": "packages", "files": "file", "repositories": "repo"}
 _ONLY_IN = {
-    **dict.fromkeys(("scenarios", "files", "base", "commits", "why", "repositories"), ("bump",)),
+    **dict.fromkeys(("scenarios", "files", "base", "commits", "why", "shrink", "repositories"), ("bump",)),
     "packages": ("upgrade", "bounds"),
     "latest": ("upgrade",),
 }
@@ -74,7 +75,7 @@ class Call:
         options: dict[str, str | bool | list[str]] = {name.replace("-", "_"): given(name) for name in _SINGLE}
         options |= {keyword: _names(name) for name, keyword in _WORDS.items()}
         options |= {keyword: _lines(name) for name, keyword in _LINES.items()}
-        options |= {name: chosen(name, "false", "true") == "true" for name in ("commits", "why", "network", "latest")}
+        options |= {name: chosen(name, "false", "true") == "true" for name in _SWITCHES}
         options |= {"env": [*_names("pass-env"), *_lines("env")], "command": _words(given("command")), "patch": True}
         scenarios = tuple(_scenarios())
         if not (scenarios or given("command") or given("script")):

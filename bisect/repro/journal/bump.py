@@ -90,6 +90,12 @@ class Row(Part):
     text: str
 
 
+class ShrunkFile(Part):
+    path: str
+    text: str
+    language: Literal["python", "yaml"] = "python"
+
+
 class Bump(Part):
     status: Status
     reason: str = ""
@@ -110,6 +116,8 @@ class Bump(Part):
     breaks: tuple[Break, ...] = ()
     whys: tuple[Why, ...] = ()
     """For each break, the advice, and the guilty change if that was asked for."""
+    shrunk: tuple[ShrunkFile, ...] = ()
+    """The smallest code that shows a break, if the Action was asked for it."""
     untested: tuple[str, ...] = ()
     """The files and the packages that changed, and that no trial had in both forms."""
     nothing_moved: bool = False

@@ -62,6 +62,9 @@ def _blocks(bump: Bump, most_lines: int | None) -> Iterator[str]:
         if finding.output:
             yield markup.folded("Output", _fenced(finding.output.splitlines()[-(most_lines or 0) :], None))
     yield from why.markdown(bump.whys, _visible)
+    for file in bump.shrunk:
+        code = _fenced(file.text.splitlines(), most_lines, file.language)
+        yield f"The smallest code that fails, {_code(file.path)}:\n\n{code}"
     if said := [*(f"{row.label}: {row.text}" for row in bump.evidence), *bump.reason.splitlines()]:
         yield _fenced(said, most_lines)
     if bump.output:
