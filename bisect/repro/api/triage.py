@@ -139,8 +139,9 @@ def _answer(
         scenario = rehearsal.scenario(draft, bisect={"package": found.subject, "bad": found.trial.spot.point})
         again = record.NextStep("Once the folder has what is missing", line.changed())
     rehearsal.trials.journal.restate(scenario)
-    files = {SCENARIO: scenario_yaml(stored_form(scenario)), **(draft.program.files if draft else {})}
-    details = result.details | {"folder": str(folder)}
+    files = {SCENARIO: scenario_yaml(stored_form(scenario)), **draft.program.files}
+    beside = {name: text for name, text in draft.program.files.items() if name != draft.program.script}
+    details = result.details | {"folder": str(folder), "files": beside}
     return replace(result, next_steps=(again, *result.next_steps), details=details), files
 
 

@@ -8,7 +8,7 @@ from repro.search.positions import Verdict
 RepairKind = Literal[
     "joined", "one block", "prompts", "not python", "inline", "traceback", "file", "command", "called", "pytest",
     "import", "install", "unlisted", "tiny", "workload", "dropped", "cut", "shown", "listed versions", "version",
-    "newest", "caught",
+    "newest", "caught", "awaited", "checked", "unquoted", "unquoted error",
 ]  # fmt: skip
 LackKind = Literal[
     "code", "subject", "name", "module", "file", "network", "gpus", "weights", "time", "other error", "passes",

@@ -1,11 +1,13 @@
 """Prints the import that would give a report's code a name that it lacks. It runs as a trial's script.
 
-Its arguments are the name, the attributes that the code asks of it, and the distributions to look in.
+Its first argument lists, in JSON, names with the attributes that the code asks of each. The first name is looked for,
+and the others only in the module that has it. The other arguments are the distributions to look in.
 """
 
 import collections
 import glob
 import importlib
+import json
 import os
 import pkgutil
 import re
@@ -56,14 +58,17 @@ def import_from(path: str, module: ModuleType, name: str, attributes: List[str])
     return "import {} as {}".format(path, name) if attributes and is_short_for_it and fits(module) else None
 
 
-def main(name: str, attributes: str, *distributions: str) -> None:
+def main(wanted: str, *distributions: str) -> None:
+    (name, attributes), *others = json.loads(wanted)
     for path, module in public_modules([top for each in distributions for top in top_modules(each)]):
         try:
-            statement = import_from(path, module, name, [each for each in attributes.split(",") if each])
+            statement = import_from(path, module, name, attributes)
+            # A short name is more likely the reporter's own variable.
+            more = [import_from(path, module, *each) for each in others if statement and len(each[0]) > 2]
         except Exception:
             continue
         if statement:
-            print("\nfound: " + statement)
+            print("".join("\nfound: " + each for each in [statement, *more] if each))
             return
 
 

@@ -19,6 +19,7 @@ LIMIT = 65_000
 _MOST_LINES = 60
 _MOST_TRIALS = 60
 _MOST_CELLS = 400
+_MOST_FILES = 8
 _CUT = "*Some of this report was left out to fit a comment. `repro report --html` has it all.*"
 _SIGNS = {"passed": "\u2713 pass", "failed": "\u2717 **fail {}**", "skipped": "? skip {}"}
 
@@ -45,7 +46,7 @@ def _blocks(run: StoredRun) -> Iterator[str]:
         for listing in listings_of(result):
             yield f"{_code(listing.path)}\n\n{_fenced(listing.text, listing.language, most=300)}"
         if rows := run.rows():
-            yield "\n".join(_row(row, run.pull_request) for row in rows)
+            yield "\n".join(_row(row, run) for row in rows)
         for hunk in hunks_of(result):
             yield f"{_code(hunk.file)}\n\n{_fenced(hunk.text, 'diff')}"
         if output := result.output or _traceback(result.failure):
@@ -65,12 +66,15 @@ def _without_cells(script: str) -> str:
         return script
 
 
-def _row(row: Evidence, link: str | None) -> str:
+def _row(row: Evidence, run: StoredRun) -> str:
+    link = run.pull_request
     if row.label in ("cause", "suspects", "advice"):
         return why.row_in_markdown(row, public)
     lines = row.text.splitlines()[:_MOST_LINES] or [""]
     quote = _code if row.label in ("failure", "changed", "pin") else _words
     shown = [f"<{link}>" if line == link else quote(line) for line in lines]
+    if row.label in ("repairs", "missing") and (sentences := run.result.details.get(row.label)):
+        shown = [markup.sentence(public(each)) for each in sentences[:_MOST_LINES]]
     if row.label == "commit":
         shown[1:2] = map(_code, lines[1:2])
     label = f"- **{_words(row.label.capitalize())}:**"
@@ -118,7 +122,10 @@ def _reproduction(run: StoredRun) -> Iterator[str]:
     parts = [_fenced(scenario_yaml(form), "yaml", most=200) for form in run.journal.start.scenarios[:5]]
     if script := run.journal.start.script:
         parts.append(_fenced(_without_cells(script), "python", most=300))
-    yield markup.folded("The scenario and its script" if script else "The scenario", "\n\n".join(parts))
+    files = list(run.result.details.get("files", {}).items())[:_MOST_FILES]
+    for name, text in files:
+        parts += [_code(name), _fenced(text, "python" if name.endswith(".py") else "text", most=300)]
+    yield markup.folded("The scenario and its script" if script or files else "The scenario", "\n\n".join(parts))
     locks = [lock for record in run.sides.values() if (lock := run.lock_of(record))]
     if locks:
         title = "The packages, from the good side (-) to the bad (+)" if len(locks) > 1 else "The packages"

@@ -27,6 +27,14 @@ def words(text: str) -> str:
     return " ".join(parts[:-1])
 
 
+def sentence(text: str) -> str:
+    """One whose quotations stand between backticks, and hold none."""
+    parts = enumerate(text.split("`"))
+    return "".join(
+        code(part) if nth % 2 else part.replace(core := part.strip(" .,"), words(core)) for nth, part in parts
+    )
+
+
 def fenced(text: str, language: str = "text") -> str:
     body = _LONG_RUN.sub("`" * 20, text.strip("\n"))
     return f"{_ticks(body, 3)}{language}\n{body}\n{_ticks(body, 3)}"

@@ -33,11 +33,4 @@ def _short(run: StoredRun) -> Iterator[str]:
 
 
 def _listed(sentences: Sequence[str]) -> str:
-    """What a sentence quotes from the report stands between backticks, and holds none."""
-
-    def parts(sentence: str) -> Iterator[str]:
-        for nth, part in enumerate(public(sentence).split("`")):
-            words = part.strip(" .,")
-            yield markup.code(part) if nth % 2 else part.replace(words, markup.words(words)) if words else part
-
-    return "\n".join(f"- {''.join(parts(sentence))}" for sentence in sentences[:_MOST_SENTENCES])
+    return "\n".join(f"- {markup.sentence(public(sentence))}" for sentence in sentences[:_MOST_SENTENCES])

@@ -173,3 +173,64 @@ def test_by_default_the_code_has_no_network_no_token_and_none_of_the_projects_fi
     result = repro.json("triage", "report.md", env={"GITHUB_TOKEN": "made-up"})
     assert (result["runner"], culprit(result)) == ("docker", f"{GIZMO} 1.1")
     assert "network: false" in (repro.folder / "triage-report/scenario.yaml").read_text()
+
+
+@slow
+@pytest.mark.parametrize(("quoted", "found"), [("0.1234567891 before, 0.1234567892 now", f"{GIZMO} 1.1"), ("", None)])
+def test_a_change_within_the_tolerance_counts_only_if_the_report_quotes_both_numbers(index, triage, quoted, found):
+    index.series(GIZMO, [f"def spin(): return 0.123456789{last}" for last in (1, 2)])
+    assert culprit(triage("Other digits", CODE, quoted, f"{GIZMO} 1.0 and {GIZMO} 1.1")) == found
+
+
+@slow
+def test_a_difference_that_the_report_does_not_quote_is_said_to_be_so(index, triage):
+    index.series(GIZMO, [PASS, SLOW])
+    result = triage("It looks odd", CODE, f"{GIZMO} 1.0 and {GIZMO} 1.1")
+    assert culprit(result) == f"{GIZMO} 1.1" and "The report does not quote that." in result["repairs"][-1]
+
+
+@slow
+def test_a_new_message_of_the_library_is_not_taken_for_a_problem_that_cannot_be_seen(index, triage):
+    index.series(GIZMO, ["def spin(): pass", "def spin(): print('warming up')"])
+    assert triage("It is slower", CODE, f"{GIZMO} 1.0 and {GIZMO} 1.1")["status"] == "not_reproduced"
+
+
+@slow
+def test_a_submodule_and_several_names_of_one_module_are_imported(index, triage):
+    parts = {"gizmo_for_tests/parts.py": "class Rotor: pass\nclass Stator: pass", "gizmo_for_tests/oil.py": "grade = 1"}
+    index.series(GIZMO, [PASS, FAIL], files=parts)
+    code = "import gizmo_for_tests\ngizmo_for_tests.spin(gizmo_for_tests.oil.grade, Rotor(), Stator())"
+    result = triage("Broken", code, ERROR, f"{GIZMO}==1.1")
+    assert culprit(result) == f"{GIZMO} 1.1" and len(result["repairs"]) == 3
+    assert sum(trial["axis"] == "name" for trial in result["trials"]) <= 1
+
+
+@slow
+def test_a_tools_complaint_is_followed_back_though_its_last_line_is_a_summary(index, repro):
+    complains = "import sys\nprint('error: the rotor file is not balanced')\nsys.exit('1 problem')"
+    for version in range(4):
+        index.add(GIZMO, f"1.{version}", "", files={"gizmo_for_tests/__main__.py": complains if version else ""})
+    session = "$ python -m gizmo_for_tests rotor.py\nerror: the rotor file is not balanced"
+    repro.write("report.md", report("Broken", "speed = 1", f"```\n{session}\n```", f"{GIZMO}==1.3"))
+    assert culprit(repro.json("triage", "report.md", "--runner", "local")) == f"{GIZMO} 1.1"
+    reply = (repro.folder / "triage-report/reply.md").read_text()
+    assert "with `python -m gizmo_for_tests rotor.py`." in reply and "speed = 1" in reply
+
+
+@slow
+@pytest.mark.parametrize(
+    ("faulty", "said"), [(FAIL, ERROR), (SLOW, "It gives 'slow' in place of 'fast'.")], ids=["error", "silent"]
+)
+def test_a_report_with_no_version_and_no_date_is_not_answered_with_the_cure(index, triage, faulty, said):
+    index.series(GIZMO, [PASS, PASS, faulty, faulty, PASS])
+    result = triage("Broken", CODE, said, f"pip install {GIZMO}")
+    assert (culprit(result), result["newest"]["verdict"]) == (f"{GIZMO} 1.2", "good")
+
+
+@slow
+@pytest.mark.parametrize(
+    "code", [CODE, "import unittest, gizmo_for_tests as g\nunittest.TestCase().assertTrue(g.works)\nprint()"]
+)
+def test_a_failure_that_the_report_only_speaks_of_is_followed_back(index, triage, code):
+    index.series(GIZMO, [f"works = True\n{PASS}", *[f"works = False\n{FAIL}"] * 3])
+    assert culprit(triage("It crashes", code, f"{GIZMO}==1.3")) == f"{GIZMO} 1.1"

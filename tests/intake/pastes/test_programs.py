@@ -1,5 +1,7 @@
 """What triage would run of a report. No index is asked, and nothing is run."""
 
+import subprocess
+import sys
 import textwrap
 
 import pytest
@@ -145,3 +147,74 @@ def test_a_token_in_the_code_is_not_saved():
 def test_any_mixture_of_reports_gives_programs_that_parse(lines):
     for draft in drafts("\n".join(lines)):
         assert all(tree_of(text) for text in draft.program.sources.values())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import numpy\nones = numpy.ones(1)\nprint(ones)\n>>> [1.]\nprint(ones.sum())\n>>> array(1.0)",
+        "import numpy\nones = numpy.ones(1)\nprint(ones)  <-- wrong\nprint(ones.sum()) => 1.0",
+        "import numpy\nones = numpy.ones(1)\n>>> print(ones)\n[1.]\n>>> print(ones.sum())\n1.0",
+    ],
+)
+def test_output_that_is_marked_beside_the_code_is_told_from_a_prompt(text):
+    found = [line.partition("  #")[0] for line in lines_of(fence(text))]
+    assert found == ["import numpy", "ones = numpy.ones(1)", "print(ones)", "print(ones.sum())"]
+
+
+def test_a_listing_of_variables_is_not_code_unless_the_code_reads_it():
+    assert lines_of(fence('ID=debian\nNAME="Debian"'), fence("import numpy\nnumpy.ones(1)"))[0] == "import numpy"
+    assert lines_of(fence("size = 2"), fence("import numpy\nnumpy.ones(size)"))[0] == "size = 2"
+
+
+def test_an_import_in_a_sentence_serves_the_call_in_another():
+    found = lines_of("After `from dateutil.parser import parse`, the call `parse('1: x')` fails.")
+    assert found == ["from dateutil.parser import parse", "parse('1: x')"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import asyncio\nword = await asyncio.sleep(0, 'ran')\nasync with asyncio.Lock():\n    print(word)",
+        "    def test_it(self):\n        self.assertEqual(1, 1)\n        print('ran')",
+    ],
+)
+def test_code_from_a_notebook_or_from_inside_a_class_runs_as_a_script(code):
+    script = drafts(fence(code))[0].program.files[SCRIPT]
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "ran\n"
+
+
+@pytest.mark.parametrize(
+    ("rest", "command"),
+    [
+        (
+            "main.py:1: error: Bad\n\n- Mypy version used: 1.7.0\n- Mypy flags: --strict",
+            ("mypy", "--strict", "main.py"),
+        ),
+        (fence("$ fmt-for-tests --check a.py") + "\n\nfmt-for-tests, 2.1.0", ("fmt-for-tests", "--check", "a.py")),
+    ],
+)
+def test_the_code_in_a_report_on_a_tool_is_that_tools_input(rest, command):
+    draft = drafts(fence("size: int = 'a'"), rest)[0]
+    assert (draft.program.command, list(draft.packages)) == (command, [command[0]])
+    assert draft.program.files == {command[-1]: "size: int = 'a'\n"}
+
+
+def test_a_package_is_installed_with_the_extras_that_the_report_gives_it():
+    draft = drafts("pip install 'dask[dataframe]==2024.3.0'", fence("import dask.dataframe"))[0]
+    assert draft.packages == {"dask": "dask[dataframe]"}
+
+
+def test_a_package_that_is_run_as_a_module_is_not_taken_for_the_reporters_file():
+    draft = drafts(fence("def test_it(): pass"), fence("$ python3 -m pytest -x test_it.py"))[0]
+    assert draft.program.command == ("python", "-m", "pytest", "-x", "test_it.py") and "pytest" in draft.packages
+
+
+def test_a_block_that_holds_several_files_is_split_into_them():
+    program = drafts(fence("# file: sizes.py\nimport numpy\n\n# file: main.py\nimport sizes\nprint(sizes)"))[0].program
+    assert program.files["sizes.py"].endswith("import numpy\n") and program.files[SCRIPT].endswith("print(sizes)\n")
+
+
+def test_tests_that_come_with_other_files_run_among_them():
+    program = drafts(fence("# conftest.py\nimport numpy"), fence("# tests/test_it.py\ndef test_it(): pass"))[0].program
+    assert (program.command[2], set(program.files)) == ("pytest", {"conftest.py", "tests/test_it.py"})

@@ -85,3 +85,22 @@ def test_the_repository_is_the_issues_or_else_this_folders(tmp_path, monkeypatch
     (tmp_path / "pyproject.toml").write_text('[project]\nname = "My_Library"\n')
     assert package_of("report.md", tmp_path) == "my-library"
     assert package_of("https://github.com/astanin/python-tabulate/issues/4", tmp_path) == "tabulate"
+
+
+def test_an_issue_forms_heading_names_the_package_of_the_number_below_it():
+    text = "Broken\n\n### pandas Version\n\n1.5.3\n\n### NumPy version\n\n2.0.0\n\n### Python version\n\n3.10.2"
+    assert mentioned(text, ("pandas", "numpy")) == [("pandas", ["1.5.3"]), ("numpy", ["2.0.0"])]
+    assert read_paste(text, lambda _: ()).python == "3.10"
+
+
+def test_a_bare_number_belongs_to_the_package_that_its_line_names():
+    found = mentioned("pandas is broken\n\nIt works with numpy 1.24.0, and not with 2.0.0.", ("pandas", "numpy"))
+    assert dict(found) == {"numpy": ["1.24.0", "2.0.0"], "pandas": []}
+
+
+@pytest.mark.parametrize(
+    ("said", "taken"), [("It broke between 0.3 and 0.4.", True), ("It returns 0.4.", False), ("numpy 0.4.0", False)]
+)
+def test_an_unlisted_import_is_a_package_only_if_the_numbers_leave_no_doubt(monkeypatch, said, taken):
+    monkeypatch.setitem(KNOWN, "unlisted-for-tests", "0.3.0 0.4.0")
+    assert bool(packages(f"Broken\n\n{said}").by_its_versions(["unlisted_for_tests"])) == taken

@@ -62,6 +62,8 @@ def _search(lead: Lead, rehearsal: Rehearsal, commits: bool) -> Searched:
     good, bad = str(lead.good.version) if lead.good else None, str(lead.bad.version)
     ends = {"package": lead.subject, "bad": bad} | ({"good": good} if good else {})
     others = {name: text for name, text in lead.draft.packages.items() if name != lead.subject}
+    if (own := rehearsal.paste.packages.with_extras(lead.subject)) != lead.subject:
+        others[lead.subject] = own
     draft = replace(lead.draft, packages=others).having(**lead.keys, bisect=ends)
     request = Request(rehearsal.scenario(draft), lead.subject, True, good=good, bad=bad, commits=commits)
     request = replace(request, oldest=versions.oldest_to_walk_to(lead.subject, lead.bad, request.scenario.python or ""))
@@ -104,7 +106,9 @@ def _for_the_newest(answer: Searched, subject: str, paste: Paste) -> Iterator[Dr
     is_fit = versions.has_wheels(newest, draft.keys["python"])
     yield from [draft] if is_fit else []
     unpinned = (
-        replace(draft, packages={name: name for name in draft.packages}) if searched.package == subject else draft
+        replace(draft, packages={name: paste.packages.with_extras(name) for name in draft.packages})
+        if searched.package == subject
+        else draft
     )
     later = unpinned if is_fit else unpinned.having(python=versions.python_of(newest))
     yield from [later] if later != draft else []

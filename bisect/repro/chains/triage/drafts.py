@@ -68,7 +68,10 @@ def first_drafts(paste: Paste) -> list[Draft]:
 
 
 def requirements_for(names: list[str], paste: Paste) -> dict[str, str]:
-    return {name: paste.packages.pin(name) if name in _PINNED_AT_ONCE else name for name in names}
+    return {
+        name: paste.packages.pin(name) if name in _PINNED_AT_ONCE else paste.packages.with_extras(name)
+        for name in names
+    }
 
 
 def comparing(paste: Paste) -> dict[str, bool] | bool:

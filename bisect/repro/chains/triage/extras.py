@@ -10,10 +10,13 @@ from repro import progress
 from repro.chains.why import Budget, Pair, explain
 from repro.engine.findings import Chain
 from repro.errors import ReproError
+from repro.explain.why import Proved
 
 _THOROUGH = Budget(trials=40, seconds=300)
 # Of the time that the answer took. With the rehearsal, that keeps a short report within twice the time of its search.
-_SHARE_TO_EXPLAIN = 0.2
+_SHARE_TO_EXPLAIN = 0.4
+# Two runs that record what runs, which are slow, a few mixes, and the repeats that confirm one.
+_TRIALS_OF_A_PROOF = 12
 _SHARE_TO_SHRINK = 1.0
 _TRIALS_TO_EXPLAIN = 20
 _LINES_WORTH_SHRINKING = 25
@@ -24,9 +27,12 @@ class Allowance:
     is_thorough: bool = False
     began: float = field(default_factory=time.monotonic)
 
-    def to_explain(self) -> Budget:
-        seconds = _SHARE_TO_EXPLAIN * (time.monotonic() - self.began)
-        return _THOROUGH if self.is_thorough else Budget(_TRIALS_TO_EXPLAIN, min(seconds, _THOROUGH.seconds or 0))
+    def to_explain(self, seconds_a_trial: float) -> Budget | None:
+        """None where the time would run out before any proof."""
+        if self.is_thorough:
+            return _THOROUGH
+        seconds = min(_SHARE_TO_EXPLAIN * (time.monotonic() - self.began), _THOROUGH.seconds or 0)
+        return Budget(_TRIALS_TO_EXPLAIN, seconds) if seconds >= _TRIALS_OF_A_PROOF * seconds_a_trial else None
 
     def to_shrink(self, files: Mapping[str, str]) -> float | None:
         """In seconds. None for code that is short already."""
@@ -38,8 +44,11 @@ class Allowance:
 
 def explained(chain: Chain, allowance: Allowance) -> Chain:
     with dispensable("The search for the change that broke it"):
-        if pair := Pair.of(chain.main):
-            return replace(chain, why=explain(pair, allowance.to_explain()))
+        pair = Pair.of(chain.main)
+        if pair and (budget := allowance.to_explain(max(pair.good.outcome.seconds, pair.bad.outcome.seconds))):
+            found = explain(pair, budget)
+            # The suspects of a search that was cut short would send the reader of a public reply the wrong way.
+            return replace(chain, why=found) if isinstance(found.proof, Proved) or allowance.is_thorough else chain
     return chain
 
 

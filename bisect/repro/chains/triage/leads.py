@@ -1,5 +1,6 @@
 """Offers what to search, the surest first: each draft at the versions that the report names, then further away."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -39,7 +40,7 @@ class Leads:
             if suspects and (lead := self._if_it_can_run(draft, suspects)):
                 yield from self._each_suspect(lead, suspects)
                 return
-        running = [each for each in self.surveys if each.passes and not each.draft.keys.get("model")]
+        running = [each for each in self.surveys if each.has_run and not each.draft.keys.get("model")]
         # The last variant of a draft has the most to compare.
         latest = {
             tuple(each.draft.program.files.values()): each for each in running if each.suspect is running[0].suspect
@@ -48,6 +49,7 @@ class Leads:
             if lead := survey.further_away() or (survey.as_of_today() if paste.symptoms.quotes_an_error else None):
                 yield from self._each_suspect(lead, [survey.suspect])
                 return
+        yield from filter(None, (survey.at_its_last_line() for survey in self.surveys[:1]))
 
     def _suspects(self, draft: Draft) -> tuple[Draft, list[Suspect]]:
         packages = self.rehearsal.paste.packages
@@ -55,9 +57,14 @@ class Leads:
             return draft, [packages.suspect(self.subject)]
         unknown = [module for module in draft.program.modules if not packages.distribution(module)]
         free = [name for text in draft.program.sources.values() for name in code.free_names(text)]
-        spoken = [name for name in free if name in packages.title.text.lower()]
-        if not any(each.mentioned for each in packages.suspects([*draft.packages])) and (
-            name := packages.by_its_versions([*unknown, *spoken])
+        # Without an import, only a name in the title or one that is asked for its version may be a module's.
+        versioned = [
+            name for name in free if any(f"{name}.__version__" in text for text in draft.program.sources.values())
+        ]
+        spoken = [name for name in free if name in packages.title.text.lower() or name in versioned]
+        rivals = packages.suspects([*draft.packages])
+        if name := packages.by_its_versions(
+            [*unknown, *versioned] if any(each.mentioned for each in rivals) else [*unknown, *spoken], rivals
         ):
             draft = draft.needing({name: name}, Repair("unlisted", name))
         suspects = packages.suspects([*draft.packages])
@@ -148,4 +155,5 @@ def _has_rivals(suspect: Suspect) -> bool:
 
 
 def _holding(draft: Draft, name: str, version: Version) -> Draft:
-    return draft.needing({name: f"{name}=={version}"})
+    extras = re.match(r"[^\[=<>~]*(\[.*?\])?", draft.packages.get(name, ""))
+    return draft.needing({name: f"{name}{(extras and extras[1]) or ''}=={version}"})

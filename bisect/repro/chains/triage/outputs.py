@@ -24,14 +24,25 @@ class Differing(NamedTuple):
 def differing(good: Trial, bad: Trial, rehearsal: Rehearsal, sides: int) -> Differing | None:
     """The report must show at least so many `sides` of it. The search reuses the repeats that tell it from noise."""
     pair, symptoms = _pair(good, bad, rehearsal), rehearsal.paste.symptoms
-    ways: list[tuple[Wanted, bool]] = [(lambda each: min(_shares(each, symptoms)) >= _SHOWN, True)]
+
+    def shows_both(each: Separating) -> bool:
+        return min(_shares(each, symptoms)) >= _SHOWN
+
+    # A change in the tenth decimal is rounding, unless the report quotes the numbers of both sides.
+    ways: list[tuple[Pair, Wanted, bool]] = [(pair, shows_both, True)]
+    ways += [(_pair(good, bad, rehearsal, is_exact=True), shows_both, True)]
     # A report that quotes an error is more likely about that, so it has to show more.
     sides += symptoms.quotes_an_error
     if sides < 2:
-        ways += [(lambda each: each.weight == "value" and max(_shares(each, symptoms)) >= _SHOWN, True)]
-        ways += [] if sides else [(lambda _: True, False)]
-    for wanted, is_shown in ways:
-        if found := pair.chosen(wanted):
+        ways += [(pair, lambda each: each.weight == "value" and max(_shares(each, symptoms)) >= _SHOWN, True)]
+        # What a statement only shows in passing, such as a library's new message, counts only if it is quoted.
+        ways += (
+            []
+            if sides
+            else [(pair, lambda each: each.weight != "aside" or max(_shares(each, symptoms)) >= _SHOWN, False)]
+        )
+    for two, wanted, is_shown in ways:
+        if found := two.chosen(wanted):
             texts = zip(("expected", "actual"), found.difference.texts(), strict=True)
             return Differing({key: text[:_LONGEST_HINT] for key, text in texts if text.strip()}, is_shown)
     return None
@@ -48,8 +59,11 @@ def may_differ(good: Trial, bad: Trial, rehearsal: Rehearsal) -> bool:
     return bool(_pair(good, bad, rehearsal).candidates())
 
 
-def _pair(good: Trial, bad: Trial, rehearsal: Rehearsal) -> Pair:
-    stage = Stage(Context.of(bad.setup.scenario, rehearsal.trials))
+def _pair(good: Trial, bad: Trial, rehearsal: Rehearsal, is_exact: bool = False) -> Pair:
+    scenario = bad.setup.scenario
+    if is_exact and scenario.compare:
+        scenario = scenario.model_copy(update={"compare": scenario.compare.model_copy(update={"tolerance": 0})})
+    stage = Stage(Context.of(scenario, rehearsal.trials))
     return Pair(stage, stage.open(Series(good.spot, good.setup)), stage.open(Series(bad.spot, bad.setup)))
 
 

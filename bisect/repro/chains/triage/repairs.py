@@ -1,9 +1,11 @@
 """Mends a draft that fails for a reason other than the report's. A repair is kept only if the code gets further."""
 
 import ast
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from textwrap import indent
 
@@ -12,7 +14,7 @@ from repro.chains.triage.drafts import Draft, requirements_for
 from repro.chains.triage.rehearsal import Place, Rehearsal, failure_of, is_the_codes_own, passes
 from repro.engine.trials import Spot, Trial
 from repro.intake.pastes import code
-from repro.intake.pastes.aliases import conventional_imports
+from repro.intake.pastes.aliases import conventional_imports, conventional_symbol
 from repro.intake.pastes.paste import Paste
 from repro.intake.pastes.program import Program
 from repro.journal.triage import Lack, Repair
@@ -22,6 +24,7 @@ from repro.verdict.failure import Failure
 
 _UNDEFINED = re.compile(r"name '(\w+)' is not defined")
 _NO_MODULE = re.compile(r"No module named '?([\w.]+)'?|(?:^|: )([\w.-]+): (?:command )?not found")
+_NO_SUBMODULE = re.compile(r"module '([\w.]+)' has no attribute '([a-z]\w*)'")
 _NO_FILE = re.compile(r"No such file|does not exist|not found|Errno 2\b", re.I)
 _ASKS_FOR_A_PACKAGE = re.compile(r"install|requires|optional dependency", re.I)
 _MOST_REPAIRS = 25
@@ -92,6 +95,11 @@ def cut_after_the_failure(draft: Draft, trial: Trial) -> Draft:
     return draft.edited(file, code.without(draft.program.files[file], *later), Repair("cut")) if later else draft
 
 
+def fails_at_its_end(draft: Draft, trial: Trial) -> bool:
+    file, statement = _failing_statement(draft, trial)
+    return statement is not None and not code.after(draft.program.files[file], statement)
+
+
 def showing_its_exception(draft: Draft, trial: Trial) -> Draft | None:
     """For a statement that raises one thing at one release and another at the next."""
     file, statement = _failing_statement(draft, trial)
@@ -133,6 +141,9 @@ def _repairs(draft: Draft, trial: Trial, place: Place, rehearsal: Rehearsal) -> 
         return
     if not draft.keys.get("tiny") and not draft.keys.get("model") and lacks_tiny("\n".join(failure.texts)):
         yield draft.having(Repair("tiny"), tiny=True)
+    # `import packaging` does not bring `packaging.version`, which something else had imported for the reporter.
+    if (inner := _NO_SUBMODULE.search(failure.message)) and (file := _raising_file(draft, failure)):
+        yield _importing(draft, file, f"import {inner[1]}.{inner[2]}", paste)
     lacking = [name for name in _asked_for(failure, paste) if not trial.job.lock.get(name)]
     for package in lacking[:_MOST_PACKAGES_TRIED]:
         for requirement in dict.fromkeys([paste.packages.pin(package), package]):
@@ -158,18 +169,26 @@ def _missing_module(failure: Failure) -> str | None:
 
 
 def _imports(draft: Draft, trial: Trial, name: str, place: Place, rehearsal: Rehearsal) -> Iterator[Draft]:
-    failure = trial.reading.failures[0]
-    file = _own_file(draft, failure.frames[-1].file) if failure.frames else None
-    if file is None:
+    if (file := _raising_file(draft, trial.reading.failures[0])) is None:
         return
     text, paste = draft.program.files[file], rehearsal.paste
+    if place.subject == "sympy" and name not in paste.imports and (symbol := conventional_symbol(name)):
+        yield _importing(draft, file, symbol, paste)
+        return
     known = _known_imports(name, text, paste)
     # An alias with several meanings most likely stands for the subject.
     for statement in sorted(known, key=lambda each: place.subject not in _packages_of(each, paste)):
         yield _importing(draft, file, statement, paste)
-    found = _looked_up(name, code.attributes_of(name, text), draft, trial, rehearsal)
-    if found and found not in known:
-        yield _importing(draft, file, found, paste)
+    others = [each for each in code.free_names(text) if each != name and not _known_imports(each, text, paste)]
+    wanted = {each: code.attributes_of(each, text) for each in (name, *others[:_MOST_REPAIRS])}
+    found = _looked_up(wanted, draft, trial, rehearsal)
+    if found and found[0] not in known:
+        # The module that has one name mostly has the others, and each would cost two more trials.
+        yield reduce(lambda edited, statement: _importing(edited, file, statement, paste), found, draft)
+
+
+def _raising_file(draft: Draft, failure: Failure) -> str | None:
+    return _own_file(draft, failure.frames[-1].file) if failure.frames else None
 
 
 def _known_imports(name: str, text: str, paste: Paste) -> list[str]:
@@ -188,16 +207,16 @@ def _importing(draft: Draft, file: str, statement: str, paste: Paste) -> Draft:
     return edited.needing(requirements_for(_packages_of(statement, paste), paste) | {**draft.packages})
 
 
-def _looked_up(name: str, attributes: list[str], draft: Draft, trial: Trial, rehearsal: Rehearsal) -> str | None:
-    """Asks the packages themselves where they have this name."""
+def _looked_up(wanted: dict[str, list[str]], draft: Draft, trial: Trial, rehearsal: Rehearsal) -> list[str]:
+    """Asks the packages themselves where they have the first of these names, and which of the others are there too."""
     script = Path(payload.__file__).with_name("lookup.py").read_text(encoding="utf-8")
-    args = (name, ",".join(attributes), *dict.fromkeys([trial.spot.subject, *draft.packages]))
+    name = next(iter(wanted))
+    args = (json.dumps(list(wanted.items())), *dict.fromkeys([trial.spot.subject, *draft.packages]))
     kept = {key: value for key, value in draft.keys.items() if key in ("python", "network")}
     asking = rehearsal.scenario(Draft(Program({"look_up.py": script}, "look_up.py", args), kept))
     job = rehearsal.trials.job(replace(trial.setup, scenario=asking))
     ranks = rehearsal.trials.run(job, Spot("name", "looking up", name)).outcome.ranks
-    found = re.search(r"^found: ((?:from [\w.]+ )?import [\w.]+(?: as \w+)?)$", ranks[0].stdout if ranks else "", re.M)
-    return found[1] if found else None
+    return re.findall(r"^found: ((?:from [\w.]+ )?import [\w.]+(?: as \w+)?)$", ranks[0].stdout if ranks else "", re.M)
 
 
 def _gets_further(old: Draft, before: Trial, new: Draft, after: Trial, rehearsal: Rehearsal) -> bool:

@@ -8,14 +8,14 @@ from repro.chains.triage import versions
 from repro.chains.triage.drafts import Draft
 from repro.chains.triage.outputs import differing, is_quoted, may_differ
 from repro.chains.triage.rehearsal import Place, Rehearsal, failure_of, passes, summary_of
-from repro.chains.triage.repairs import cut_after_the_failure, lack_of, mended, showing_its_exception
+from repro.chains.triage.repairs import cut_after_the_failure, fails_at_its_end, lack_of, mended, showing_its_exception
 from repro.engine.trials import Trial
 from repro.envs import index
 from repro.envs.releases import Release
 from repro.errors import Untestable
 from repro.intake.failure import stable_part
 from repro.intake.pastes.suspects import Suspect
-from repro.journal.triage import Lack
+from repro.journal.triage import Lack, Repair
 from repro.verdict.failure import Failure
 
 _MOST_FAILURES_IN_A_WALK = 2
@@ -50,8 +50,9 @@ class Survey:
     """The draft as it was before the lines after its failure were cut."""
 
     @property
-    def passes(self) -> bool:
-        return self.start in self.seen and passes(self.seen[self.start])
+    def has_run(self) -> bool:
+        """To its end, or to a complaint of a program's own that the report quotes."""
+        return self.start in self.seen and (passes(self.seen[self.start]) or self._complains(self.seen[self.start]))
 
     def among_the_mentioned(self) -> Lead | None:
         """Here any difference counts, since the report names these versions, but one that it shows comes first."""
@@ -65,30 +66,59 @@ class Survey:
         for other in (*mentioned, *before, *filter(None, [self.suspect.implied])):
             if unshown and other not in mentioned:
                 break
-            lead, is_shown = self._against(other, sides=1 if unshown else 0)
+            # The release that stands for a development build may never have had its fault.
+            is_doubted = unshown or (self.suspect.stand_ins and other not in mentioned)
+            lead, is_shown = self._against(other, sides=1 if is_doubted else 0)
             if lead and lead.good == self.start and before and self._is_undone_by(other, before[0]):
                 lead, is_shown = self._against(before[0], sides=0)
             if lead and is_shown:
                 return lead
             unshown = unshown or lead
-        if unshown and unshown.good in before and is_quoted(unshown.trial, self.rehearsal):
-            # The report does not name this older release, and the output that it quotes may have changed earlier.
-            unshown = self.further_away(sides=2) or unshown
-        return None if any(repair.kind == "dropped" for repair in self.draft.repairs) else unshown
+        # The report does not name this older release, and the output that it quotes may have changed earlier.
+        is_doubtful = unshown and unshown.good in before and is_quoted(unshown.trial, self.rehearsal)
+        if is_doubtful and (earlier := self.further_away(sides=2)):
+            return earlier
+        if unshown is None or any(repair.kind == "dropped" for repair in self.draft.repairs):
+            return None
+        return replace(unshown, draft=unshown.draft.having(Repair("unquoted")))
 
     def further_away(self, sides: int = 1) -> Lead | None:
         """Some output differs between any two distant releases, so here only what the report shows counts."""
         paste, python = self.rehearsal.paste, self.rehearsal.scenario(self.draft).python or ""
         older, newer = versions.further_away(self.suspect, self.start, paste, python)
-        for walk in ([] if paste.symptoms.quotes_an_error else older, newer if sides == 1 else []):
+        is_silent = not paste.symptoms.quotes_an_error or self._complains(self.at(self.start))
+        # A report that names no version may be older than the cure of its fault.
+        is_undated = not self.suspect.mentioned
+        for walk in (older if is_silent or is_undated else [], newer if sides == 1 else []):
             failures = 0
             for other in walk:
                 lead, is_shown = self._against(other, sides)
                 if lead and is_shown:
-                    return lead
-                if (failures := failures + (not passes(self.seen[other]))) >= _MOST_FAILURES_IN_A_WALK:
+                    return (self._before_its_cure(other, older) if is_undated and lead.good == other else None) or lead
+                has_run = passes(trial := self.at(other)) or self._complains(trial)
+                if (failures := failures + (not has_run)) >= _MOST_FAILURES_IN_A_WALK:
                     break
         return None
+
+    def _before_its_cure(self, odd: Release, older: Sequence[Release]) -> Lead | None:
+        """If a still older release does as the first one does, the fault came with the odd one between them."""
+        for release in (each for each in older if each.version < odd.version):
+            if not passes(trial := self.at(release, self.start)):
+                break
+            if not may_differ(trial, self.at(self.start), self.rehearsal):
+                return Survey(self.draft, self.suspect, odd, self.rehearsal)._against(release, sides=1)[0]
+        return None
+
+    def at_its_last_line(self) -> Lead | None:
+        """For a report that only says "this crashes": the exception in which its code ends, at its own version."""
+        trial, paste = self.at(self.start), self.rehearsal.paste
+        failure = failure_of(trial)
+        if not failure or paste.symptoms.quotes_an_error or not self.suspect.mentioned or self._lack(self.start):
+            return None
+        if failure.kind != "exception" or not fails_at_its_end(self.draft, trial):
+            return None
+        draft = self.draft.having(Repair("unquoted error", failure.summary))
+        return Lead(draft, self.suspect.name, self.start, None, trial, _expecting(failure))
 
     def as_of_today(self) -> Lead | None:
         """The reporter may have had newer versions of the other packages than those of the release's own date."""
@@ -124,6 +154,12 @@ class Survey:
         old, new = self.at(older, self.start), self.at(newer)
         return passes(old) and passes(new) and not may_differ(old, new, self.rehearsal)
 
+    def _complains(self, trial: Trial) -> bool:
+        """A tool's last line is often a summary, and the line that the report quotes comes before it."""
+        failure, symptoms = failure_of(trial), self.rehearsal.paste.symptoms
+        outputs = (text for rank in trial.outcome.ranks for text in (rank.stdout, rank.stderr))
+        return failure is not None and failure.kind == "exit" and any(map(symptoms.quotes_a_line_of, outputs))
+
     def _lack(self, release: Release) -> Lack | None:
         return lack_of(self.at(release), self.rehearsal.paste)
 
@@ -139,8 +175,9 @@ class Survey:
         if not (passes(good) or exit_alike) or self._lack(new):
             return None, False
         if (failure := failure_of(bad)) and not exit_alike:
-            is_wanted = not symptoms.quotes_an_error or symptoms.names(failure)
-            return self._lead(new, old, {}) if is_wanted else None, False
+            is_shown = self._complains(bad)
+            is_wanted = is_shown or not symptoms.quotes_an_error or symptoms.names(failure)
+            return self._lead(new, old, {}) if is_wanted else None, is_shown
         compare = self.draft.keys.get("compare")
         if not compare or not (found := differing(good, bad, self.rehearsal, max(sides, exit_alike))):
             return None, False
@@ -166,7 +203,7 @@ class Survey:
     def _from_another_exception(self, bad: Release, older: Sequence[Release]) -> Lead | None:
         """Where the report shows what an older release raised too, the change is in what is raised."""
         own, shown = self.rehearsal.shown(self.at(bad)), (self.rehearsal.shown(self.at(each, bad)) for each in older)
-        differs = own and any(each and each.is_at_the_place_of(own) and not each.same_as(own) for each in shown)
+        differs = own and any(each and each.is_at_the_place_of(own) and not _raise_alike(each, own) for each in shown)
         if not differs or not (draft := showing_its_exception(self.draft, self.at(bad))):
             return None
         return Survey(draft.having(compare=True), self.suspect, bad, self.rehearsal).among_the_mentioned()
@@ -199,6 +236,11 @@ class Survey:
             ):
                 return release
         return bad
+
+
+def _raise_alike(one: Failure, other: Failure) -> bool:
+    """A failure is known by its first cause, and a report may be about what that is wrapped in."""
+    return one.same_as(other) and [kind for kind, _ in one.wrappers] == [kind for kind, _ in other.wrappers]
 
 
 def _expecting(failure: Failure) -> dict[str, Any]:

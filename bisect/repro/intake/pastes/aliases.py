@@ -37,7 +37,16 @@ _MEMBERS = {
     "zoneinfo": "ZoneInfo",
     "PIL": "Image ImageDraw",
 }
+# What `isympy` defines, and its reports take for granted.
+_IN_SYMPY = dict.fromkeys("kmn", "Symbol({!r}, integer=True)") | dict.fromkeys("fgh", "Function({!r})")
 _OF_THE_DATETIME_CLASS = ("now", "utcnow", "today", "strptime", "fromisoformat", "fromtimestamp", "combine")
+
+
+def conventional_symbol(name: str) -> str | None:
+    """The line that defines a single letter in a report on SymPy."""
+    if len(name) != 1 or not name.islower() or not name.isascii():
+        return None
+    return f"import sympy; {name} = sympy.{_IN_SYMPY.get(name, 'Symbol({!r})').format(name)}"
 
 
 def conventional_imports(name: str, attributes: list[str]) -> list[str]:

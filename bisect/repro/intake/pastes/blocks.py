@@ -65,7 +65,8 @@ def blocks_of(lines: Sequence[Line]) -> Blocks:
     for block, group in groupby(lines, key=lambda line: line.block):
         run = list(group)
         if block and len(run) <= _LONGEST_BLOCK:
-            _take_block(run, label, found)
+            for part in _split_into_files(run):
+                _take_block(part, label, found)
         elif not block:
             _take_prose(run, found)
         label = "" if block else next((line.text for line in reversed(run) if line.text), "")
@@ -81,12 +82,25 @@ def file_named_in(text: str) -> str | None:
     return names[-1] if names else None
 
 
+def _headed(row: str) -> str | None:
+    """The file that a comment such as `# file: tool.py` starts."""
+    return (
+        file_named_in(row) if re.fullmatch(r"\s*#+ ?(?:[-=]+ )?(?:\w+:? ){0,2}\S+(?: [-=]+)?\s*", row[:200]) else None
+    )
+
+
+def _split_into_files(lines: Sequence[Line]) -> list[Sequence[Line]]:
+    """One block may hold several, if its first line starts one."""
+    starts = [at for at, line in enumerate(lines) if line.raw.startswith("#") and _headed(line.raw)]
+    if len(starts) < 2 or any(line.text for line in lines[: starts[0]]):
+        return [lines]
+    return [lines[start:end] for start, end in pairwise([*starts, len(lines)])]
+
+
 def _take_block(lines: Sequence[Line], label: str, found: Blocks) -> None:
     """`label` is the line of prose above it."""
     first, language = next((line.raw for line in lines if line.raw.strip()), ""), lines[0].language
-    name = (file_named_in(first) if re.fullmatch(r"\s*# ?(?:\w+:? ){0,2}\S+\s*", first) else None) or file_named_in(
-        label
-    )
+    name = _headed(first) or file_named_in(label)
     whole, left = code.sifted(lines)
     is_python = not left and any(map(code.does_something, code.statements(whole)))
     before, commands = session(lines, language in _SHELLS and not is_python)
@@ -117,6 +131,8 @@ def _take_commands(commands: Sequence[Typed], found: Blocks) -> None:
 
 
 def _take_python(lines: Sequence[Line], name: str | None, found: Blocks) -> None:
+    if _marks_its_output(lines):
+        lines = [line for line in lines if not _PROMPT.match(line.raw)]
     prompted = next((at for at, line in enumerate(lines) if _PROMPT.match(line.raw)), None)
     if prompted is not None and code.sifted(lines)[1]:
         _take_python(lines[:prompted], name, found)
@@ -136,6 +152,18 @@ def _take_python(lines: Sequence[Line], name: str | None, found: Blocks) -> None
         found.pieces.append(Piece(text, lines[0].number, "code", name if is_named else None, len(left)))
         if builds:
             found.code_lines |= {line.number for line in lines} - {line.number for line in left}
+
+
+def _marks_its_output(lines: Sequence[Line]) -> bool:
+    """Some write `>>>` before what the code prints. Such a line follows the code, and uses nothing of it."""
+    marked = [line.raw.strip()[4:] for line in lines if line.raw.strip().startswith(">>> ")]
+    first = next((at for at, line in enumerate(lines) if line.raw.strip().startswith(">>> ")), 0)
+    if not first or not any(map(code.does_something, code.statements(code.sifted(lines[:first])[0]))):
+        return False
+    bound = code.bound_names(code.sifted([line for line in lines if not _PROMPT.match(line.raw)])[0]) | {"print"}
+    said = [node for row in marked for node in code.statements(row)]
+    is_input = any(not isinstance(node, ast.Expr) or code.read_by(node) & bound for node in said)
+    return len(bound) > 1 and not is_input and not any(line.raw.strip().startswith("... ") for line in lines)
 
 
 def _plain(lines: Sequence[Line], found: Blocks) -> list[Line]:
@@ -175,7 +203,9 @@ def _take_sentences(lines: Sequence[Line], found: Blocks) -> None:
         for span in spans or [line.text]:
             if typed := command_in(span):
                 found.commands.append(Typed(plain_command(typed), line))
-            elif "(" in span and any(map(code.does_something, code.statements(span))):
+            elif ("(" in span or (spans and _IMPORT.match(span))) and any(
+                map(code.does_something, code.statements(span))
+            ):
                 found.pieces.append(Piece(f"{span}\n", line.number, "inline"))
 
 

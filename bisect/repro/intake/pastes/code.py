@@ -15,6 +15,9 @@ from repro.intake.script import STRAIGHT, parse_as_typed, statement_end, undefin
 _TYPE_PARAMETERS = re.compile(
     r"^(\s*(?:class|(?:async )?def) \w+)\[.*?\](?=[(:])|^(\s*)type (\w+)(?:\[.*?\])?(?= =)", re.M
 )
+# `total()  <-- wrong` parses, as a comparison. The other arrows are remarks only on a line that does not.
+_POINTER = re.compile(r"(?<=\S)\s+(<-{2,}|<={2,}|\u2190)\s")
+_ARROW = re.compile(r"(?<=[)\]])\s+(-+>|=+>|\u2192|//)\s")
 _ABOUT_VERSIONS = re.compile(r"(?:print\()?[\w.]*\b(?:show_versions|show_config|show_runtime|version_info)\(\)\)?")
 
 
@@ -48,7 +51,7 @@ def does_something(statement: ast.stmt) -> bool:
 
 def sifted(lines: Sequence[Line]) -> tuple[str, list[Line]]:
     """The statements among these lines, and the lines that are none."""
-    text = textwrap.dedent("\n".join(line.raw.rstrip() for line in lines))
+    text = textwrap.dedent("\n".join(_without_a_remark(line.raw.rstrip()) for line in lines))
     for whole in (text, text.translate(STRAIGHT), _first_line_aligned(text)):
         if tree_of(whole):
             # `Out: Date(2020)` is a valid annotation.
@@ -65,6 +68,15 @@ def sifted(lines: Sequence[Line]) -> tuple[str, list[Line]]:
             left.append(rows[at][0])
             at += 1
     return "\n".join(kept).strip("\n") + "\n", left
+
+
+def _without_a_remark(row: str) -> str:
+    """What an arrow points out becomes a comment."""
+    for pattern in (_POINTER, *[_ARROW] * (tree_of(row.strip()) is None and not row.endswith(":"))):
+        arrow = pattern.search(row[:400]) if "#" not in row else None
+        if arrow and statements(row[: arrow.start()].strip()):
+            return f"{row[: arrow.start()]}  # {row[arrow.end() :]}"
+    return row
 
 
 def compact(text: str) -> str:
@@ -102,6 +114,16 @@ def bound_names(text: str) -> set[str]:
 
 def read_by(statement: ast.AST) -> set[str]:
     return {node.id for node in ast.walk(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
+
+
+def loose_values(text: str) -> list[str]:
+    """The literals that stand as statements. They are output that was pasted below the code, or remarks."""
+    found = []
+    for node in (node.value for node in statements(text) if isinstance(node, ast.Expr)):
+        if not any(isinstance(each, ast.Name) for each in ast.walk(node)):
+            is_text = isinstance(node, ast.Constant) and isinstance(node.value, str)
+            found += [ast.unparse(node), *([str(ast.literal_eval(node))] if is_text else [])]
+    return found
 
 
 def attributes_of(name: str, text: str) -> list[str]:
@@ -151,6 +173,25 @@ def without(text: str, *dropped: ast.stmt) -> str:
     """They become comments, so that every other line keeps its number."""
     numbers = {number for node in dropped for number in range(_first_line(node), (node.end_lineno or 0) + 1)}
     return "\n".join(f"# {line}" if number in numbers else line for number, line in enumerate(text.split("\n"), 1))
+
+
+def awaited(text: str) -> str:
+    """With each statement that awaits, as a notebook's may, in a coroutine. They share one loop, as they do there."""
+    rows, waiting = text.split("\n"), [node for node in statements(text) if _awaits(node)]
+    for node in reversed(waiting):
+        names = sorted(bound_by(node))
+        body = f"return {ast.unparse(node)}" if isinstance(node, ast.Expr) else ast.unparse(node)
+        body = "\n".join([*[f"global {', '.join(names)}"] * bool(names), body])
+        step = f"async def _step():\n{textwrap.indent(body, '    ')}\n_loop.run_until_complete(_step())"
+        rows[node.lineno - 1 : node.end_lineno] = [step]
+    loop = "import asyncio\n_loop = asyncio.new_event_loop()\nasyncio.set_event_loop(_loop)"
+    return with_import("\n".join(rows), loop) if waiting else text
+
+
+def _awaits(node: ast.AST) -> bool:
+    if isinstance(node, ast.Await | ast.AsyncFor | ast.AsyncWith) or getattr(node, "is_async", False):
+        return True
+    return not isinstance(node, ast.AsyncFunctionDef) and any(map(_awaits, ast.iter_child_nodes(node)))
 
 
 def without_version_reports(text: str) -> str:

@@ -2,9 +2,10 @@
 
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from repro.intake.lines import Line
 from repro.intake.pastes import code
 from repro.intake.pastes.blocks import Blocks, Piece, file_named_in
 from repro.intake.pastes.program import SCRIPT, IsPackage, Program, tidied, with_files
@@ -18,7 +19,28 @@ _NOT_THE_JOB = re.compile(
     r"|python$|.*(?:--version\b| -V$|__version__\)+.?$|show_versions|version_info|collect_env|^\S+ env$)"
 )
 _PREPARES = re.compile(r"(?:mkdir|touch|export) |(?:echo|printf) [^|]*>")
-_STARTED = re.compile(r"(?:^(?:\w+=\S+ )*|\| ?|&& |python -m )([A-Za-z][\w.-]*)")
+# A report on one of these holds its input, and often takes the command for granted.
+CHECKERS = {
+    "black": ("--diff", "--quiet"), "flake8": (), "isort": ("--stdout",), "mypy": (), "pycodestyle": (), "pyflakes": (),
+    "pylint": (), "ruff": ("check",), "yapf": (), "autopep8": (), "bandit": ("--quiet",),
+}  # fmt: skip
+_FLAGS = re.compile(r"\b(?:flags|options|arguments): (--?[\w=,. -]{1,200})$")
+_CHECKED = re.compile(r"([A-Za-z_][\w-]{0,60}\.pyi?):\d+:")
+_STARTED = re.compile(r"(?:^(?:\w+=\S+ )*|\| ?|&& |(?<=python) -m )([A-Za-z][\w.-]*)")
+
+
+def started_by(typed: Typed) -> list[str]:
+    return _STARTED.findall(typed.unquoted)
+
+
+def checked(tool: str, pieces: Sequence[Piece], lines: Sequence[Line]) -> Iterator[Program]:
+    """The tool on each block of code, under the name that the tool's output in the report gives it."""
+    flags = next((found[1].split() for line in lines if (found := _FLAGS.search(line.text))), [])
+    shown = next((found[1] for line in lines if (found := _CHECKED.match(line.text))), "example.py")
+    for piece in (piece for piece in pieces if piece.form == "code" and piece.builds):
+        command = (tool, *CHECKERS[tool], *flags, name := piece.name or shown)
+        repairs = (Repair("checked", shlex.join(command)), Repair("file", name))
+        yield Program({name: piece.text}, command=command, tools=(tool,), repairs=repairs)
 
 
 def commanded(typed: Typed, pieces: Sequence[Piece], blocks: Blocks, is_package: IsPackage) -> Program | None:
@@ -29,7 +51,7 @@ def commanded(typed: Typed, pieces: Sequence[Piece], blocks: Blocks, is_package:
     setup = list(dict.fromkeys(each.text for each in earlier if _PREPARES.match(each.unquoted)))
     files = [piece for piece in pieces if piece.form == "code" and piece.builds]
     nearest = min(files, key=lambda p: (p.line > typed.line.number, abs(p.line - typed.line.number)), default=None)
-    started = _STARTED.findall(typed.unquoted)
+    started = started_by(typed)
     tools = tuple(word for word in started if word not in ("python", "echo") and is_package(word))
     words = typed.words if tools else _through_python(typed.words, "python" in started, nearest)
     if words is None:

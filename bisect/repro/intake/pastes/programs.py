@@ -20,8 +20,9 @@ def programs_in(blocks: Blocks, is_package: IsPackage) -> list[Program]:
     written = [piece for piece in blocks.pieces if piece.form in ("code", "transcript")]
     commands = (commanded(typed, written, blocks, is_package) for typed in blocks.commands)
     found = _distinct([program for program in commands if program])[:_MOST_COMMANDS]
+    found += _test_suite(written, blocks)
     found += _scripts(written, blocks, is_package)
-    spoken = [piece for piece in blocks.pieces if piece.form == "inline"]
+    spoken = sorted((piece for piece in blocks.pieces if piece.form == "inline"), key=lambda piece: not _acts(piece))
     if not written or not any(map(_acts, written)):
         found += [_script([*written, piece], blocks, Repair("inline", piece.text.strip())) for piece in spoken[:3]]
     own = [piece for piece in blocks.pieces if piece.form == "traceback"]
@@ -36,10 +37,19 @@ def _distinct(programs: Sequence[Program]) -> list[Program]:
     return list(found.values())
 
 
+def _test_suite(pieces: Sequence[Piece], blocks: Blocks) -> Iterator[Program]:
+    """Tests that come with other named files, such as a `conftest.py`, need each in its place."""
+    names = {piece.name for piece in pieces if piece.name} | blocks.files.keys()
+    if len(names) > 1 and any(re.search(r"(?:^|/)(?:test_\w+|\w+_test)\.py$", name) for name in names):
+        suite = Program(command=("python", "-m", "pytest", "-q"), tools=("pytest",), repairs=(Repair("pytest"),))
+        yield with_files(suite, blocks, every=True)
+
+
 def _scripts(pieces: Sequence[Piece], blocks: Blocks, is_package: IsPackage) -> Iterator[Program]:
     """All the pieces that can run as one, and then each with only those that it builds on."""
     imported = {module.partition(".")[0] for piece in pieces for module in code.imported_modules(piece.text)}
     pieces = [piece for piece in pieces if _module_of(piece) not in imported or is_package(_module_of(piece))]
+    pieces = [piece for piece in pieces if not _is_a_listing(piece, pieces)]
     known = {name for piece in pieces for name in code.imports_by_name(piece.text)}
     joined: list[Piece] = []
     for piece in sorted(pieces, key=lambda piece: not _is_groundwork(piece, pieces)):
@@ -54,6 +64,18 @@ def _scripts(pieces: Sequence[Piece], blocks: Blocks, is_package: IsPackage) -> 
     for piece in sorted(pieces, key=lambda piece: not (piece.builds and _acts(piece))):
         alone = Repair("one block", str(piece.line))
         yield _script(_with_its_needs(piece, pieces), blocks, *[alone] * (len(pieces) > 1))
+
+
+def _is_a_listing(piece: Piece, pieces: Sequence[Piece]) -> bool:
+    """Settings and variables, such as `ID=debian`, parse as assignments. No code reads them."""
+    body, others = code.statements(piece.text), (each for each in pieces if each is not piece)
+    read = {name for each in others for node in code.statements(each.text) for name in code.read_by(node)}
+    is_plain = all(isinstance(node, ast.Assign) and isinstance(node.value, ast.Name | ast.Constant) for node in body)
+    return is_plain and read.isdisjoint(code.bound_names(piece.text)) and "." not in "".join(_targets(body))
+
+
+def _targets(body: Sequence[ast.stmt]) -> Iterator[str]:
+    return (ast.unparse(target) for node in body for target in getattr(node, "targets", ()))
 
 
 def _is_groundwork(piece: Piece, pieces: Sequence[Piece]) -> bool:
@@ -95,7 +117,8 @@ def _script(pieces: Sequence[Piece], blocks: Blocks, *repairs: Repair) -> Progra
     text = code.without_version_reports("\n".join(piece.text for piece in pieces))
     lines = ", ".join(str(piece.line) for piece in pieces)
     done = [*repairs, *[Repair("joined", lines)] * (len(pieces) > 1), *tidied(pieces)]
-    return with_files(_called(Program({SCRIPT: text}, SCRIPT, repairs=tuple(done))), blocks)
+    done += [Repair("awaited")] * ((runnable := code.awaited(text)) != text)
+    return with_files(_called(Program({SCRIPT: runnable}, SCRIPT, repairs=tuple(done))), blocks)
 
 
 def _module_of(piece: Piece) -> str:
@@ -111,14 +134,20 @@ def _called(program: Program) -> Program:
     idle = [node for node in body if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and node.name not in used]
     tests = [node for node in idle if node.name.startswith("test")]
     classes = [node for node in body if isinstance(node, ast.ClassDef) and re.search(r"def test", ast.unparse(node))]
-    if (classes and ".main(" not in text) or any(node.decorator_list or node.args.args for node in tests):
+    needs_pytest = any(
+        node.decorator_list or [arg.arg for arg in node.args.args] not in ([], ["self"]) for node in tests
+    )
+    if (classes and ".main(" not in text) or needs_pytest:
         command = ("python", "-m", "pytest", "-q", program.script)
         repairs = (*program.repairs, Repair("pytest"))
         return replace(program, script=None, command=command, tools=("pytest",), repairs=repairs)
     is_inert = not any(isinstance(node, ast.Expr | ast.If | ast.For | ast.With | ast.Assert | ast.Try) for node in body)
     plain = [node for node in idle if not node.decorator_list and len(node.args.args) == len(node.args.defaults)]
     for node in tests or (plain if is_inert else ()):
-        is_async = isinstance(node, ast.AsyncFunctionDef)
-        text += f"\n\nimport asyncio\n\nasyncio.run({node.name}())\n" if is_async else f"\n\n{node.name}()\n"
+        # A method that was copied out of its class has the assertions of any test case.
+        is_method = [arg.arg for arg in node.args.args] == ["self"]
+        call, is_async = f"{node.name}({'unittest.TestCase()' * is_method})", isinstance(node, ast.AsyncFunctionDef)
+        imports = "import unittest\n\n" * is_method + "import asyncio\n\n" * is_async
+        text += f"\n\n{imports}{f'asyncio.run({call})' if is_async else call}\n"
         program = program.edited(program.script or "", text, Repair("called", node.name))
     return program

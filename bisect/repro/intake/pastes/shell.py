@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from repro.intake.lines import Line
 
 _BEFORE_A_PROMPT = r"\s*(?:\([^()]{1,60}\) ?)?(?:\[[^\]]{1,80}\]|[\w.-]+@[\w.-]+[: ]?[^\s$#%]*|[\w.-]*[~/][\w./~-]*)? ?"
-_SURE_PROMPT = re.compile(rf"{_BEFORE_A_PROMPT}[$\u276f\u03bb\u279c\u00bb] +(?=[\w./])")
+_SURE_PROMPT = re.compile(rf"{_BEFORE_A_PROMPT}[$\u276f\u03bb\u279c\u00bb] +(?:(?:\S+ +){{0,2}}?\u2717 +)?(?=[\w./])")
 # These signs also start comments and quotes, so a known program has to follow.
 _OTHER_PROMPT = re.compile(
-    rf"(?:{_BEFORE_A_PROMPT}[#%>!]|\s*(?:\([^()]{{1,60}}\) ?)?(?:PS )?[A-Z]:\\[^>]{{0,200}}>)? *"
+    rf"(?:{_BEFORE_A_PROMPT}[#%>!]|RUN |\s*(?:\([^()]{{1,60}}\) ?)?(?:PS )?[A-Z]:\\[^>]{{0,200}}>)? *"
 )
 _KNOWN = re.compile(
     r"(?:[A-Z_]+=\S+ )*(?:(?:\S*/)?(?:python[\d.]*(?:\.exe)?|py) (?:-|\S+\.py\b)|pip[\d.]* (?:install|show|list|freeze)"

@@ -24,12 +24,13 @@ _INSTALL = re.compile(
     r"\b(?:pip[\d.]* install|uv (?:pip install|add)|poetry add|conda install) ([^|&;#`]*)|--with (\S+)"
 )
 _REQUIRED = re.compile(rf"(?<![\w./=-])({_NAME})(\[[\w,-]+\])?(?:[=~]=|[<>]=?)v?\d")
-_VERSIONED = re.compile(r"(?<![\w./-])([A-Za-z][\w-]{1,60})(?: version:?)?[ -]v?\d+\.\d", re.I)
+_VERSIONED = re.compile(r"(?<![\w./-])([A-Za-z][\w-]{1,60}),?(?: version(?: used)?:?)?[ -]v?\d+\.\d", re.I)
+_EXTRAS = re.compile(rf"(?<![\w./-])({_NAME})(\[[\w,-]{{1,80}}\])")
 _INSTALLED = re.compile(r"(?:site|dist)-packages[/\\]+([A-Za-z]\w{0,60})")
 _FILLER = re.compile(r"versions?|ver|v|release|library|package|is|was|the|of|from|to|in|on|at|since|before|after", re.I)
 _NOT_PACKAGES = re.compile(r"c?python\d?|py|pypy|windows|osx?|linux|fedora|clang|platform|system|kernel|pip", re.I)
 _NO_NAME = re.compile(
-    r"lib(?:rary)?|package|current|latest|installed|affected|last|first|my|old|new|good|bad|working|broken"
+    r"lib(?:rary)?|package|current|latest|installed|affected|last|first|my|old|new|good|bad|working|broken|out"
 )
 # A number with two parts and no name beside it may be anything, so it counts only near the reporter's own version.
 _NEAR = timedelta(days=3 * 365)
@@ -99,20 +100,40 @@ class Packages:
         spellings = (name, f"python-{name}", f"py{name}", f"{name}-py", name.replace("-", ""))
         return distribution_of(module) or next((each for each in spellings if each in named), None)
 
-    def by_its_versions(self, modules: Iterable[str]) -> str | None:
-        """An import that nothing lists is a package only if the index has it in a version that the report names."""
+    def by_its_versions(self, modules: Iterable[str], rivals: Sequence[Suspect] = ()) -> str | None:
+        """An import that nothing lists is a package only if the index has it in a version that the report names.
+
+        A number that may be a release of one of the `rivals` does not count. Nor does one like 1.0, by itself.
+        """
+        taken = {release.version for rival in rivals for release in rival.mentioned}
         for name in list(dict.fromkeys(package_name(module.partition(".")[0]) for module in modules))[:_MOST_SUSPECTS]:
-            numbers = [(text, owner) for text, owner, _ in self._numbers({name}) if owner in (name, None)]
-            sure = {parse_loosely(text) for text, owner in numbers if owner or text.count(".") > 1}
-            if sure and any(release.version in sure for release in self.releases(name)):
+            numbers = [(parse_loosely(text), owner) for text, owner, _ in self._numbers({name})]
+            free = [
+                (version, owner)
+                for version, owner in numbers
+                if owner == name or (owner is None and version not in taken)
+            ]
+            known = {release.version for release in self.releases(name)} if free else set()
+            found = {version: owner for version, owner in free if version and version in known}
+            if len(found) > 1 or any(owner or len(version.release) > 2 for version, owner in found.items()):
                 return name
         return None
+
+    def with_extras(self, name: str) -> str:
+        """As the report installs it."""
+        asked = (
+            each
+            for line in self.lines
+            for words in _INSTALL.findall(line.text)
+            for each in _EXTRAS.findall(" ".join(words))
+        )
+        return name + next((extras for word, extras in asked if package_name(word) == name), "")
 
     def pin(self, name: str) -> str:
         """The requirement for the reporter's own version of a package, or else for any."""
         release = self._release(name, self.listed.get(name) or "")
         series = next((m for line in self.lines for m in re.finditer(_range_of(name), line.text, re.I)), None)
-        return f"{name}=={release.version}" if release else f"{name}{series[1]}" if series else name
+        return self.with_extras(name) + (f"=={release.version}" if release else series[1] if series else "")
 
     def suspects(self, used: Sequence[str]) -> list[Suspect]:
         """`used` are the packages that the code needs."""
@@ -169,10 +190,14 @@ class Packages:
         for line in self.lines:
             is_code = line.number in self.code_lines
             text = line.raw.partition("#")[2] if is_code else re.sub(r"https?://\S+", " ", line.text)
-            for number in list(IN_PROSE.finditer(text[:2000]))[:12]:
-                owner = self._owner(text[max(number.start() - 60, 0) : number.start()], known)
+            numbers = list(IN_PROSE.finditer(text[:2000]))[:12]
+            owners = [self._owner(text[max(number.start() - 60, 0) : number.start()], known) for number in numbers]
+            for number, owner in zip(numbers, owners, strict=True):
                 if owner is None and (row := self._rows.get(line.number)):
                     owner = row.package or ""
+                # "Werkzeug 2.2.0, and not with 2.1.2" speaks of one package, though Flask has a 2.1.2 too.
+                if owner is None and number[1].count(".") > 1:
+                    owner = next((name for name in owners if name and self._release(name, number[1], False)), None)
                 # In a block, numbers are mostly output.
                 is_remark = not line.block or is_code or text.startswith("#") or number[1].count(".") > 1
                 is_remark = is_remark or number[0].startswith("v") or not known.isdisjoint(text.lower().split())

@@ -22,6 +22,8 @@ class Symptoms:
     lines: Sequence[str]
     """The report without its code."""
     described: Symptom | None = None
+    has_raised: bool = False
+    """Whether it holds a whole traceback, whatever the exception is called."""
 
     @cached_property
     def text(self) -> str:
@@ -29,7 +31,7 @@ class Symptoms:
 
     @cached_property
     def quotes_an_error(self) -> bool:
-        return _QUOTED_ERROR.search(self.text) is not None
+        return self.has_raised or _QUOTED_ERROR.search(self.text) is not None
 
     @cached_property
     def quotes_a_warning(self) -> bool:
@@ -48,8 +50,7 @@ class Symptoms:
             return failure.kind == self.described
         if failure.kind == "check":
             return failure.type == "finite" and self.described == "nan"
-        if failure.type == "AssertionError" and failure.place and failure.frames[-1:] == failure.place[-1:]:
-            # The reporter's own assertion says what is right.
+        if _is_the_reporters_assertion(failure):
             return not self.quotes_an_error or self.names(failure) or "assert" in self.text
         return any(self._quotes(kind, message) for kind, message in _claims(failure))
 
@@ -69,10 +70,22 @@ class Symptoms:
         wanted = _squeezed(output)
         return bool(wanted.strip()) and wanted in self._squeezed
 
+    def quotes_a_line_of(self, output: str) -> bool:
+        """Whether the report has the opening of any sentence that a program printed."""
+        openings = (" ".join(line.split()[:_WORDS_OF_AN_OPENING]) for line in output.splitlines()[-200:])
+        return any(len(words_of(each)) > _FEWEST_WORDS and self.holds(each) for each in openings)
+
     def share_of(self, output: str) -> float:
         """The part of an output's lines that the report has."""
         lines = [line for line in output.splitlines()[:200] if line.strip()]
         return 1 if self.holds(output) else sum(map(self.holds, lines)) / max(len(lines), 1)
+
+
+def _is_the_reporters_assertion(failure: Failure) -> bool:
+    """That says what is right, whether it is a statement, `assert_allclose` or `pytest.raises`."""
+    if failure.type.rpartition(".")[2] not in ("AssertionError", "Failed") or not failure.place:
+        return False
+    return failure.frames[-1:] == failure.place[-1:] or bool(re.search(r"assert|raises", failure.place[-1].code or ""))
 
 
 def _is_quoted(message: str, quote: str) -> bool:
