@@ -1,5 +1,7 @@
 """An edit changes the versions of one requirement, in the file's own style, and nothing else."""
 
+# ruff: noqa: E501
+
 from functools import partial
 from pathlib import Path
 
@@ -8,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from repro.chains.bump.writing import pinning, specifiers
+from repro.chains.bump.writing.places import stated_in
 from repro.envs.lock import Lock, Move, Pin, Target
 from repro.envs.lockfiles.document import Disk, Document
 
@@ -27,6 +30,7 @@ def document(text="", name="requirements.txt"):
         (">=1.0,<2.0.0", None, ">=1.0,<3.0.0"),
         (">= 1.3, < 1.4, != 1.3.1", None, ">= 1.3, < 2.4, != 1.3.1"),
         ("<2", "2.4.0", "<2.4.0"),
+        ("==1.3.5+cpu", None, "==2.3.3+cpu"),
         ("<5", None, "<5"),
         ("~=1.3", None, "~=2.3"),
         ("==1.3.*", None, "==2.3.*"),
@@ -59,26 +63,60 @@ def test_each_edit_allows_what_it_promises(operator, old, new, other):
         assert new in meaning(specifiers.admitting(written, new, None, document()))
 
 
+def raised(text, file, name="my-lib"):
+    """With 1.2 as the floor of each requirement that applies."""
+    for each in reversed(stated_in(document(text, file), name)):
+        if each.applies(TARGET):
+            text = text[: each.start] + specifiers.from_(each.versions, "1.2") + text[each.end :]
+    return text
+
+
 @pytest.mark.parametrize(
-    "text",
+    ("file", "text"),
     [
-        '[build-system]\nrequires = ["my-lib>=1"]\n[project]\ndependencies = ["my-lib-x", "My_Lib[a]>=@"] # my-lib\n',
-        "[project]\nkeywords = ['my-lib']\ndependencies = [\n  'my-lib (>=@) ; os_name == \"posix\"',  # why\n]\n",
-        '[project.optional-dependencies]\nfast = [\n  "other>=1", "my.lib >= @",\n]\n',
-        '[tool.poetry.dependencies]\nmy-lib = { extras = ["a"], version = "^@" }\nother = "^1"\n',
-        'setup(name="x", setup_requires=["my-lib>=1"], install_requires=["my-lib>=@"])\n',
-        "[options]\ninstall_requires =\n    my-lib>=@\n    other>=1\n",
+        ("pyproject.toml", '[build-system]\nrequires = ["my-lib>=1"]\n[project]\ndependencies = ["my-lib-x", "My_Lib[a]>=@"] # my-lib\n'),
+        ("pyproject.toml", "[project]\nkeywords = ['my-lib']\ndependencies = [\n  'my-lib (>=@) ; os_name == \"posix\"',  # why\n]\n"),
+        ("pyproject.toml", '[project.optional-dependencies]\nfast = [\n  "other>=1", "my.lib >= @",\n]\n'),
+        ("pyproject.toml", '[project]\ndependencies = [\n  # "my-lib>=1.0",\n  "my-lib>=@; os_name == \\"posix\\"",\n]\n'),
+        ("pyproject.toml", '[project.optional-dependencies]\nmy-lib = ["geo-my-lib>=1.0", "my-lib>=@"]\n'),
+        ("pyproject.toml", 'project.dependencies = ["my-lib>=1.0; python_version < \'3.9\'", "my-lib>=@"]\n'),
+        ("pyproject.toml", '[dependency-groups]\nbuild = [{include-group = "my-lib"}, "my-lib>=@"]\n'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nmy-lib = { extras = ["a"], version = "^@" }\nother = "^1"\n'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nx = {version = "^1.0", extras = ["my-lib"]}\n[tool.poetry.dependencies.My_Lib]\nversion = "^@"\n'),
+        ("pyproject.toml", '[tool.poetry.dependencies]\nmy-lib = [\n {version = "^1.0", python = "<3.9"},\n {version = "^@", python = ">=3.9"},\n]\n'),
+        ("Pipfile", '[packages]\nother = ">=1.0"\n"my-lib" = ">=@"\n'),
+        ("setup.py", 'setup(name="x", setup_requires=["my-lib>=1"], install_requires=["my-lib>=@"])\n'),
+        ("setup.py", 'A = ["é", "my-lib>=@"]\nB = ["my-lib>=1.0"]\nsetup(**{"install_requires": A + [], "setup_requires": B})\n'),
+        ("setup.py", 'more = {}\nmore["my-lib"] = []\nmore["my-lib"].append("my-lib>=@")\nsetup(extras_require=more)\n'),
+        ("setup.py", 'def needs():\n    return """\n    a\n    my-lib>=@\n    """.split()\nsetup(install_requires=needs())\n'),
+        ("setup.cfg", "[options]\ninstall_requires =\n    # my-lib>=1.0\n    my-lib>=@  # why\n    other>=1\n"),
+        ("setup.cfg", "[options]\nsetup_requires = my-lib>=1.0\n[options.extras_require]\nmy-lib = my-lib>=@\n"),
+        ("requirements.txt", '# my-lib>=1.0\nmy-lib>=@  # was my-lib = "1.0"\nmy-lib>=1.0; os_name == "nt"\n'),
+        ("requirements.txt", "my-lib \\\n  >=@ \\\n  --hash=sha256:a\n"),
     ],
-)
-def test_only_the_requirement_changes(text):
-    raised = specifiers.in_project(text.replace("@", "1.0"), "my-lib", partial(specifiers.from_, floor="1.2"))
-    assert raised == text.replace("@", "1.2")
+)  # fmt: skip
+def test_only_the_requirement_changes(file, text):
+    assert raised(text.replace("@", "1.0"), file) == text.replace("@", "1.2")
 
 
-def test_a_bare_name_gets_its_floor_before_its_marker():
-    text = '[project]\ndependencies = ["lib[a]{}", "lib{}; os_name == \'nt\'"]\n'
-    raised = specifiers.in_project(text.format("", ""), "lib", partial(specifiers.from_, floor="2"))
-    assert raised == text.format(">=2", ">=2")
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("pyproject.toml", '[project]\ndependencies = ["lib[a]@", "lib@; os_name == \'posix\'"]\n'),
+        ("pyproject.toml", '[project.optional-dependencies]\nlib = ["geolib", "lib@"]\n[tool.depend]\nskip = ["lib"]\n'),
+        ("setup.py", 'if "lib" in sys.modules: __import__("lib")\nsetup(libraries=["lib"], install_requires=["lib@"])\n'),
+        ("setup.py", 'ALL = ["lib@"]\ndef pick(name): return by(ALL)[name]\nsetup(install_requires=pick("lib"))\n'),
+        ("setup.cfg", "[metadata]\nkeywords =\n  lib\n[options]\ninstall_requires =\n  lib@\n[isort]\nknown = lib\n"),
+        ("requirements.txt", "lib@ # lib\nlib-x\n"),
+    ],
+)  # fmt: skip
+def test_a_bare_name_gets_its_floor_only_where_it_is_required(file, text):
+    assert raised(text.replace("@", ""), file, "lib") == text.replace("@", ">=1.2")
+
+
+@pytest.mark.parametrize("text", ['"lib @ https://example.invalid/lib.zip"', 'f"lib>={V}"', '"lib>=" + V'])
+def test_versions_that_are_not_spelled_out_have_no_place(text):
+    assert stated_in(document(f"setup(install_requires=[{text}])", "setup.py"), "lib") == []
 
 
 def test_a_line_for_another_python_stays():

@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
-from packaging.version import Version
-
 from repro.chains.bounds.floors import Claims, Floor
 from repro.chains.bounds.lowest import Checked
 from repro.chains.bump.writing import specifiers
-from repro.chains.bump.writing.draft import drafting
+from repro.chains.bump.writing.draft import OWN_FILES, Draft, drafting
 from repro.chains.bump.writing.edits import Edit, edits_in
-from repro.chains.bump.writing.raising import respecify
+from repro.chains.bump.writing.places import Stated
+from repro.chains.bump.writing.raising import requirements_on, respecify
 from repro.envs import scope
 from repro.envs.lockfiles.document import Document
 from repro.envs.lockfiles.sides import Sides
@@ -19,13 +18,10 @@ from repro.errors import BadInput, Untestable
 
 def edits_for(checks: Sequence[Checked], claims: Claims) -> list[Edit]:
     """Raises Untestable."""
-    # From the highest down, so that a floor which was just raised is not taken for another marker's.
-    ordered = sorted(checks, key=lambda each: Version(each.floor.declared or "0"), reverse=True)
     with drafting(Sides(claims.side, claims.side)) as draft:
-        for each in ordered:
+        for each in checks:
             assert each.lowest
-            change = partial(_raised, floor=each.floor, version=str(each.lowest.version))
-            respecify(draft, each.floor.name, claims.target(each.python), change)
+            respecify(draft, _stating(each.floor, claims, draft), partial(_raised, version=str(each.lowest.version)))
         try:
             with scope.one_run():  # A run builds each folder once, and this one has been edited.
                 written = Claims(claims.locker, draft.side, claims.locker.setting(draft.side), claims.named)
@@ -38,7 +34,17 @@ def edits_for(checks: Sequence[Checked], claims: Claims) -> list[Edit]:
         return edits_in(draft)
 
 
-def _raised(versions: str, floor: Floor, version: str, document: Document) -> str:
-    return (
-        specifiers.from_(versions, version) if specifiers.meaning_of(versions, document) == floor.written else versions
-    )
+def _stating(floor: Floor, claims: Claims, draft: Draft) -> list[Stated]:
+    """The requirements that make this floor. The same words in an extra that was not tested stay as they are."""
+    targets = [claims.target(minor) for minor in claims.pythons() if floor in claims.floors(minor)]
+    same = (each for each in requirements_on(floor.name, draft) if each.meaning == floor.written)
+    applying = [each for each in same if any(map(each.applies, targets or [claims.locker.target]))]
+    selection, parts = claims.locker.request.selection, frozenset(each.part for each in applying)
+    selected = selection.of_extras(parts) | selection.of_groups(parts)
+    always = [each for each in applying if not each.part]
+    own = [each for each in always if each.document.path.name in OWN_FILES]
+    return own or always or [each for each in applying if each.part in selected] or applying
+
+
+def _raised(versions: str, version: str, document: Document) -> str:
+    return specifiers.from_(versions, version)

@@ -132,7 +132,8 @@ def _write(request: BumpRequest, suite: Suite, outlook: Outlook) -> None:
         proof = Proof(suite.locks.locker, outlook.passing.setup.lock, passes)
 
         def edits() -> list[Edit]:
-            made, installed = edits_up_to(proof, suite.before, outlook.ceilings)
+            assert outlook.reach
+            made, installed = edits_up_to(proof, suite.before, outlook.ceilings, outlook.reach.binding)
             if other := [str(move.after) for move in proof.safe.moves_to(installed) if move.after]:
                 outlook.remarks.append(Doubt("written otherwise", {"packages": other}))
             return made

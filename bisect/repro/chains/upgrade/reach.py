@@ -30,6 +30,8 @@ class Reach:
     direct: frozenset[str]
     """The packages that the project itself names."""
     caps: Mapping[str, SpecifierSet]
+    binding: Mapping[str, Collection[SpecifierSet]]
+    """All that the installed parts of the project ask of each package, pins and lifted caps included."""
     moving: frozenset[str]
     """The others move only where these force them to."""
     fixed: frozenset[str]
@@ -85,8 +87,11 @@ def reach_of(locks: Locks, present: Lock, named: Collection[str], latest: bool) 
     moving = frozenset(named or {pin.name for pin in present.pins} - fixed - brought)
     holding = [*(_without_caps(each) if latest and _name(each) in moving else each for each in caps), *forced]
     first = sorted(roots, key=lambda text: _name(Requirement(text)) not in named)
+    binding: dict[str, list[SpecifierSet]] = {}
+    for each in (*listed, *caps, *_parsed(state.constraints)):
+        binding.setdefault(_name(each), []).append(each.specifier)
     return Reach(
-        present, tuple(first), frozenset(_names(own)), _merged(holding, present), moving, frozenset(fixed),
+        present, tuple(first), frozenset(_names(own)), _merged(holding, present), binding, moving, frozenset(fixed),
         locker.device, bool(named),
     )  # fmt: skip
 

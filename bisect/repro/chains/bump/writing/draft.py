@@ -1,8 +1,9 @@
 """A copy of the project in which its dependency files are edited. The user's own files are not touched here."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,9 +16,9 @@ from repro.envs.lockfiles.formats import LOCKS, Side, format_of, usual_name
 from repro.envs.lockfiles.readers import uv
 from repro.envs.lockfiles.readers.requirements import with_included
 from repro.envs.lockfiles.sides import Sides
-from repro.errors import Untestable
+from repro.errors import BadInput, Untestable
 
-_OWN_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile")
+OWN_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "Pipfile")
 _LISTS = ("requirements", "constraints")
 
 
@@ -65,9 +66,8 @@ class Draft:
         lists = sorted(lists_of(self.sides.after), key=lambda document: format_of(document) != "constraints")
         for document in (*lists[:1], *self.own_files()):
             text = self.current(document).text
-            added = (
-                f"{text.rstrip()}\n{_requirement(pin)}\n" if lists else restoring.limited(text, pin.name, pin.release)
-            )
+            whole = text if text.endswith("\n") or not text else f"{text}\n"
+            added = f"{whole}{_requirement(pin)}\n" if lists else restoring.limited(text, pin.name, pin.release)
             if added:
                 self.put(document, added)
                 return
@@ -99,7 +99,7 @@ class Draft:
     def own_files(self) -> list[Document]:
         after = self.sides.after
         members = uv.parse(after.documents[0]).members if format_of(after.documents[0]) == "uv" else ()
-        paths = [after.directory / name for name in _OWN_FILES]
+        paths = [after.directory / name for name in OWN_FILES]
         paths += [after.directory / member.folder / "pyproject.toml" for member in members if member.folder]
         beside = (document for path in paths if (document := Disk().open(path)))
         return list({self._place(each): each for each in (*beside, *filter(usual_name, after.documents))}.values())
@@ -108,6 +108,17 @@ class Draft:
         """The `.in` files from which the lists are compiled."""
         paths = (each.path.with_suffix(".in") for each in lists_of(self.sides.after) if each.path.suffix == ".txt")
         return [document for path in paths if (document := Disk().open(path))]
+
+    def read_by_the_build(self) -> list[Document]:
+        """The lists from which setup.py or a dynamic pyproject.toml takes its requirements."""
+        names = {name for each in self.own_files() for name in re.findall(r"\w[\w./-]*\.(?:txt|in)\b", each.text)}
+        paths = (Path(folder, name) for name in sorted(names) for folder in ("", "requirements"))
+        likely = (self.sides.after.directory / path for path in paths if re.search("req|dep", str(path), re.I))
+        found = []
+        for path in likely:
+            with suppress(BadInput):  # Only its name has made it likely.
+                found += filter(None, [Disk().open(path)])
+        return found
 
     def _old(self, new: Document) -> Document | None:
         before, after = self.sides.before, self.sides.after

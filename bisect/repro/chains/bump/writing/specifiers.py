@@ -1,42 +1,16 @@
-"""Changes the versions that a dependency file allows of one package. Every other character stays as it is."""
+"""Changes the versions of a requirement as they are written, such as `>=1.2, <2` or Poetry's `^1.2`, in their style."""
 
 import re
-from collections.abc import Callable
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from repro.chains.bump.writing.restoring import mentions_of
 from repro.envs.lockfiles.document import Document
 from repro.envs.lockfiles.readers.poetry_versions import alternatives
-
-Change = Callable[[str], str]
-"""From the versions as they are written, such as `>=1.2, <2` or Poetry's `^1.2`, to the new ones."""
 
 _OPERATOR = r"===|==|~=|!=|<=|>=|<|>"
 _VERSION = r"\d[\w.*!+-]*"
 _CLAUSE = re.compile(rf"(?P<operator>{_OPERATOR}|\^|~|=|)(?P<gap>[ \t]*)(?P<version>{_VERSION})")
-_VERSIONS = rf"(?:{_OPERATOR})[ \t]*{_VERSION}(?:[ \t]*,[ \t]*(?:{_OPERATOR})[ \t]*{_VERSION})*"
-
-
-def in_project(text: str, name: str, change: Change) -> str:
-    """pyproject.toml, setup.py, setup.cfg or a Pipfile. What only builds the project is left alone."""
-    places = (found for place, found in mentions_of(text, name).items() if not re.search("build|setup_req", place))
-    for mention in sorted((each for found in places for each in found), key=lambda each: -each.start()):
-        text = text[: mention.start()] + in_requirement(mention[0], name, change) + text[mention.end() :]
-    return text
-
-
-def in_requirement(text: str, name: str, change: Change) -> str:
-    """A standard requirement, or an entry of Poetry's or a Pipfile's tables."""
-    spelled = "[-_.]+".join(map(re.escape, name.split("-")))
-    entry = rf"""{spelled}["']?\s*=\s*(?:\{{.*?\bversion\s*=\s*)?["'](?P<versions>[^"']*)["']"""
-    standard = rf"""{spelled}(?:\s*\[[^\]]*\])?(?:[ \t(]*(?P<versions>{_VERSIONS})|(?![\w.-]|["']?\s*[@=\[]))"""
-    found = re.search(entry, text, re.I) or re.search(standard, text, re.I)
-    if not found or "|" in (found["versions"] or ""):
-        return text
-    start, end = found.span("versions") if found["versions"] is not None else (found.end(), found.end())
-    return text[:start] + change(text[start:end]) + text[end:]
 
 
 def meaning_of(versions: str, document: Document) -> SpecifierSet:
@@ -58,7 +32,7 @@ def admitting(versions: str, version: str, ceiling: str | None, document: Docume
         elif operator in ("~=", "^", "~") or old.endswith(".*"):
             new = ".".join(map(str, _cut(version, len(parts)))) + ".*" * old.endswith(".*")
         else:
-            new = version
+            new = version if "+" in version else version + "".join(old.partition("+")[1:])
         return f"{operator}{clause['gap']}{new}"
 
     return _CLAUSE.sub(moved, versions)
