@@ -22,6 +22,8 @@ class Context:
     start: Start = "warm"
     """`plain` once shortcuts have proved to change a verdict."""
     is_flaky: bool = False
+    may_turn_flaky: bool = True
+    """If not, a point that disagrees with itself raises Disagrees. The flaky search takes hundreds of trials."""
     rates: tuple[float, float] | None = None
     """How often the good side and the bad side fail, once a flaky search has measured that."""
     baseline: tuple[Trial, float] | None = None

@@ -81,6 +81,8 @@ class _Search:
             return self.finding().remarking("without shortcuts")
         if points.oracle.hunts_output and not points.context.is_flaky:
             return self._without_noise(series)
+        if not points.context.may_turn_flaky:
+            raise Disagrees(series)
         passed, runs = points.tally(series)["good"], len(series.trials)
         progress.note(f"{series.spot} passed {passed} of {runs} runs. Going on as with --flaky.")
         points.context = replace(points.context, is_flaky=True)

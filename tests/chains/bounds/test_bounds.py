@@ -15,6 +15,16 @@ dependencies = [
     # Ours:
 {}]
 """
+BACKEND = """
+import zipfile
+def build_wheel(folder, *_, **__):
+    with zipfile.ZipFile(folder + "/shop-1-py3-none-any.whl", "w") as wheel:
+        needs = "Requires-Dist: " + open("requirements.txt").read()
+        wheel.writestr("shop-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: shop\\nVersion: 1\\n" + needs)
+        wheel.writestr("shop-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+        wheel.writestr("shop-1.dist-info/RECORD", "")
+    return "shop-1-py3-none-any.whl"
+"""
 slow = pytest.mark.slow
 
 
@@ -95,7 +105,8 @@ def test_a_test_that_skips_on_an_old_release_does_not_fail_it(repro, index):
     repro.write("pyproject.toml", project("lib>=1.0"))
     tests = "def test_a(self): lib.A or self.skipTest('old')\n def test_b(self): pass"
     repro.write("test_a.py", f"import lib, unittest\nclass T(unittest.TestCase):\n {tests}")
-    assert repro.json("bounds")["status"] == "passed"
+    answer = repro.json("bounds")
+    assert answer["status"] == "passed" and "1 test of today did not run on 1.0" in answer["bounds"][0]["note"]
 
 
 @slow
@@ -124,3 +135,41 @@ def test_each_floor_runs_on_the_oldest_python_that_has_its_wheel(repro, index):
     answer = bounds(repro, "import pure")
     assert {each["package"]: each["python"] for each in answer["bounds"]} == {"pure": older, "built": OWN_PYTHON}
     assert (answer["status"], [len(each["pins"]) for each in answer["together"]]) == ("passed", [1, 2])
+
+
+@slow
+def test_a_package_that_has_only_pre_releases_has_a_floor_too(repro, index):
+    for number, code in enumerate(["", "A = 1", "A = 1"]):
+        index.add("lib", f"0.{number}b0", code)
+    repro.write("pyproject.toml", project("lib>=0.0b0"))
+    assert floors(bounds(repro, "import lib\nlib.A")) == [("lib", "0.0b0", "0.1b0", "false")]
+
+
+@slow
+def test_the_floor_of_poetrys_alternatives_is_the_lowest_of_them(repro, index):
+    index.series("lib", ["", "A = 1"])
+    index.add("lib", "2.0", "A = 1")
+    table = f'python = "^{OWN_PYTHON}"\nlib = "^1.0 || ^2.0"\n'
+    repro.write("pyproject.toml", f'[tool.poetry]\nname = "shop"\n[tool.poetry.dependencies]\n{table}')
+    assert floors(bounds(repro, "import lib\nlib.A")) == [("lib", "1.0", "1.1", "false")]
+
+
+@slow
+def test_only_the_requirement_that_makes_the_floor_is_written(repro, index):
+    index.series("lib", ["", "A = 1"])
+    text = project("lib@", "lib; os_name == 'nt'") + '[project.optional-dependencies]\nlib = ["glib", "lib"]\n'
+    file = repro.write("pyproject.toml", text.replace("@", ""))
+    assert bounds(repro, "import lib\nlib.A", "--write")["written"] == ["pyproject.toml"]
+    assert file.read_text() == text.replace("@", ">=1.1")
+
+
+@slow
+def test_a_floor_in_a_list_that_the_build_reads_is_written_there(repro, index):
+    index.series("lib", ["", "A = 1"])
+    listed = repro.write("requirements.txt", "lib>=1.0\n")
+    repro.write("backend.py", BACKEND)
+    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    dynamic = project().partition("dependencies")[0] + 'dynamic = ["dependencies"]\n'
+    repro.write("pyproject.toml", f'{system}{dynamic}[tool.backend]\nfile = "requirements.txt"\n')
+    answer = bounds(repro, "import lib\nlib.A", "--write")
+    assert listed.read_text() == "lib>=1.1\n", answer["reason"]

@@ -157,7 +157,7 @@ def test_a_script_is_one_test_that_may_hide_more(repro, index):
     index.series("lib", ["A = B = 1", "A = B = 1", "A = 1", ""])
     repro.write("requirements.txt", pins("lib==1.0"))
     answer = upgrade(repro, "--script", repro.write("check.py", "import lib\nlib.A\nlib.B"), command=())
-    assert breaks(answer) == [("lib", "1.2")] and answer["breaks"][0]["hides"]
+    assert breaks(answer) == [("lib", "1.2"), ("lib", "1.3")] and all(each["hides"] for each in answer["breaks"])
 
 
 @slow
@@ -168,3 +168,80 @@ def test_a_failure_that_comes_and_goes_names_nobody(repro, index, tmp_path):
     repro.write("test_a.py", cases(a=count))
     answer = upgrade(repro, "--write")
     assert (answer["status"], answer["breaks"], answer["written"]) == ("inconclusive", [], [])
+    assert "comes and goes" in answer["reason"] and len(answer["trials"]) < 20
+
+
+@slow
+def test_a_test_that_breaks_twice_gets_both_releases(repro, index):
+    index.series("lib", ["A = B = 1", "A = B = 1", "A = 1", "A = 1", "", ""])
+    repro.write("requirements.txt", pins("lib==1.0"))
+    repro.write("test_a.py", cases(a="\n        lib.A\n        lib.B"))
+    answer = upgrade(repro)
+    assert breaks(answer) == [("lib", "1.2", "a"), ("lib", "1.4")] and answer["upgraded"] == ["lib==1.1"]
+    assert [(each["code"], each["hides"]) for each in answer["breaks"]] == [("lib.B", False), ("lib.A", True)]
+
+
+@slow
+def test_a_break_that_a_later_release_mends_does_not_end_the_safe_set(repro, index):
+    repro.write("requirements.txt", pins("lib==1.0"))
+    index.series("lib", ["A = B = 1", *["A = 1; B = 0"] * 4, "A = B = 1", "A = 0; B = 1"])
+    repro.write("test_a.py", cases(a="\n        assert lib.B, 'lib'\n        assert lib.A, 'lib'"))
+    answer = upgrade(repro)
+    assert [(each["first_bad"], each["mended"]) for each in answer["breaks"]] == [("1.1", True), ("1.6", False)]
+    assert (answer["upgraded"], held(answer)) == (["lib==1.5"], [("lib", "1.5", "break")])
+
+
+@slow
+def test_a_plugin_that_was_left_behind_makes_no_break(repro, index):
+    index.series("lib", ["A = OLD = 1", *["A = 1"] * 4, "", ""])
+    index.series("plugin", ["from lib import OLD", ""], requires=["lib"])
+    repro.write("requirements.txt", pins("lib==1.0 plugin==1.0"))
+    repro.write("test_a.py", "from lib import A\n" + cases("plugin", a="pass"))
+    answer = upgrade(repro)
+    assert (breaks(answer), answer["upgraded"]) == ([("lib", "1.5", "a")], ["lib==1.4", "plugin==1.1"])
+
+
+@slow
+def test_a_release_without_a_wheel_is_built_and_one_beyond_this_python_is_named(repro, index):
+    index.add("lib", "1.0", "A = 1")
+    index.add("lib", "1.1", "A = 1", sdist=True)
+    index.add("lib", "1.2", sdist=True)
+    index.add("other", "1.0")
+    index.add("other", "2.0", python=">=3.99")
+    repro.write("requirements.txt", pins("lib==1.0 other==1.0"))
+    repro.write("test_a.py", cases(a="lib.A"))
+    answer = upgrade(repro)
+    assert (breaks(answer), answer["upgraded"]) == ([("lib", "1.2", "a")], ["lib==1.1"])
+    assert f"Python {OWN_PYTHON} cannot install them: other 2.0 and later" in answer["reason"]
+
+
+@slow
+def test_a_newest_release_that_does_not_install_hides_no_other_break(repro, index):
+    index.series("lib", ["A = 1", ""])
+    index.series("other", ["", ""])
+    index.add("other", "1.2", files={"other-1.2.data/nowhere/x": ""})
+    repro.write("requirements.txt", pins("lib==1.0 other==1.0"))
+    repro.write("test_a.py", cases(a="lib.A"))
+    answer = upgrade(repro)
+    assert (breaks(answer), answer["upgraded"]) == ([("lib", "1.1", "a")], ["other==1.1"]), answer["reason"]
+    assert "fail to install: other 1.2" in answer["reason"]
+
+
+@slow
+def test_a_package_that_has_only_pre_releases_gets_its_own_first_bad_one(repro, index):
+    for number, code in enumerate(["A = 1", "A = 1", "", ""]):
+        index.add("lib", f"0.{number}b0", code)
+    repro.write("requirements.txt", pins("lib==0.0b0"))
+    repro.write("test_a.py", cases(a="lib.A"))
+    assert breaks(upgrade(repro)) == [("lib", "0.2b0", "a")]
+
+
+@slow
+def test_only_the_requirements_that_were_tested_are_written(repro, index):
+    index.series("lib", ["", "", ""])
+    text = PROJECT.format("\"lib<1.1; python_version < '3'\", \"lib<@; python_version >= '3'\",")
+    text += '[project.optional-dependencies]\nlib = ["glib<1.1"]\nlegacy = ["lib==1.0"]\n'
+    project = repro.write("pyproject.toml", text.replace("@", "1.1"))
+    repro.write("test_a.py", cases(a="pass"))
+    assert upgrade(repro, "--latest", "--write")["status"] == "passed"
+    assert project.read_text() == text.replace("@", "1.3")

@@ -10,10 +10,11 @@ from repro.chains.bounds.lowest import Checked
 from repro.chains.bump.dossier import Dossier
 from repro.chains.bump.remarks import remarks_on
 from repro.chains.bump.request import BumpRequest
-from repro.chains.bump.symptoms import advice_between, symptoms_of
+from repro.chains.bump.symptoms import advice_on, symptoms_of
 from repro.describe.bump import reasons
 from repro.describe.bump.answer import headline
 from repro.describe.bump.bounds import NOTES
+from repro.describe.bump.words import count
 from repro.describe.findings import described
 from repro.describe.trial import output_of
 from repro.engine.trials import Trial
@@ -40,7 +41,7 @@ class Ledger(Dossier):
 
 
 def result_of(ledger: Ledger, request: BumpRequest) -> Result:
-    bounds = tuple(_bound(each, ledger.out_of_time) for each in ledger.checks)
+    bounds = tuple(_bound(each, ledger) for each in ledger.checks)
     remarks = list(remarks_on(ledger, request))
     answer = Bounds(
         status=ledger.status,
@@ -79,22 +80,23 @@ def result_of(ledger: Ledger, request: BumpRequest) -> Result:
     )
 
 
-def _bound(checked: Checked, is_out_of_time: bool) -> Bound:
+def _bound(checked: Checked, ledger: Ledger) -> Bound:
     floor, lowest, found = checked.floor, checked.lowest and str(checked.lowest.version), checked.found
-    notes = checked.notes or ({"out of time": {}} if is_out_of_time and not lowest else {})
+    notes = checked.notes or ({"out of time": {}} if ledger.out_of_time and not lowest else {})
+    if checked.good and (lost := ledger.suites[0].baseline.new_in(checked.good.reading)):
+        notes = {**notes, "not run": {"tests": count(len(lost), "test"), "first": lost[0].test, "version": lowest}}
     verdict = _verdict(checked)
     failing = checked.bad.setup.lock.get(floor.name) if checked.bad else None
-    advise = partial(advice_between, floor.name, found.good, found.bad, found.context) if found else None
     return Bound(
         package=floor.name,
         declared=floor.declared,
         lowest_passing=None if verdict == "untested" else lowest,
         lowest_tested=lowest if verdict == "untested" else None,
         verdict=verdict,
-        requirement=f"{floor.name}{floor.written}",
+        requirement=floor.name + ",".join(sorted(map(str, floor.written), key=lambda each: (each[0] in "<!", each))),
         python=checked.python,
         last_failing=failing.release if failing else None,
-        symptom=symptoms_of(found.bad.reading.failures[:1], advise)[0] if found and advise else None,
+        symptom=symptoms_of(found.bad.reading.failures[:1], partial(advice_on, found))[0] if found else None,
         note="; ".join(NOTES[topic].format(**facts) for topic, facts in notes.items()),
     )
 

@@ -112,7 +112,7 @@ class Bench:
     @property
     def context(self) -> Context:
         oracle = AnyFailure(has_tests=any("::" in test for test in self.suite.baseline.green))
-        return Context(self.scenario, self.suite.trials, oracle)
+        return Context(self.scenario, self.suite.trials, oracle, may_turn_flaky=False)
 
     def tried(self, spot: Spot, make: Callable[[], Setup]) -> Tried:
         """A lock that cannot be made is a skip."""

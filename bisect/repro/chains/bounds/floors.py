@@ -44,7 +44,11 @@ class Floor:
         return floor_of(self.written)
 
     def releases(self) -> list[Release]:
-        return [each for each in index.regular(index.releases(self.name)) if self.allowed.contains(each.version)]
+        """A pre-release counts where it is the floor, or where nothing else is allowed."""
+        every = (each for each in index.releases(self.name) if not each.yanked)
+        allowed = [each for each in every if self.allowed.contains(each.version, prereleases=True)]
+        floor, regular = Version(self.declared or "0"), index.regular(allowed)
+        return [each for each in allowed if not regular or not each.version.is_prerelease or each.version == floor]
 
     def installable(self, target: Target) -> list[Release]:
         """An sdist alone will do for a declared range of a package that has no compiled code."""
@@ -143,14 +147,31 @@ class Claims:
         if format_of(document := self.side.documents[0]) != "pyproject":
             return stated
         project = pyproject.parse(document)
-        own = pyproject.direct_requirements(document, Reading(target, selection), project.extras, project.groups)
+        own = [*pyproject.direct_requirements(document, Reading(target, selection), project.extras, project.groups)]
         names = {canonicalize_name(requirement.name) for requirement, _, _ in own}
-        return [each for each in stated if each.name in names]
+        # Of Poetry's `^1 || ^2`, the reader keeps only what an installer would take.
+        spans = {
+            (canonicalize_name(each.name), each.specifier): _spanning(each.name, alternatives(entry.version, place))
+            for each, entry, place in own
+            if entry and "|" in entry.version
+        }
+        for each in stated:
+            each.specifier = spans.get((canonicalize_name(each.name), each.specifier), each.specifier)
+        return [each for each in stated if canonicalize_name(each.name) in names]
 
 
 def parsed(texts: Iterable[str]) -> list[Requirement]:
     """Without the bare URLs."""
     return [Requirement(text) for text in texts if not re.match(r"[\w+.-]+://", text)]
+
+
+def _spanning(name: str, choices: Collection[SpecifierSet]) -> SpecifierSet:
+    """One specifier that allows the same releases as any of these."""
+    known = [each.version for each in index.regular(index.releases(canonicalize_name(name)))]
+    allowed = [version for version in known if any(version in each for each in choices)] or [Version("0")]
+    floor = min((floor_of(each) or "0" for each in choices), key=Version)
+    gaps = (f"!={version}" for version in known if Version(floor) <= version < allowed[-1] and version not in allowed)
+    return SpecifierSet(",".join((f">={floor}", f"<={allowed[-1]}", *gaps)))
 
 
 def _is_project(side: Side) -> bool:

@@ -13,6 +13,7 @@ from repro.describe.findings import described
 from repro.engine.findings import Boundary, Ends, LocksDiffer, Narrowed
 from repro.engine.search import search
 from repro.engine.single import Tried
+from repro.engine.stage import Disagrees
 from repro.engine.trials import OutOfTime, Spot, Trial
 from repro.envs.anchor import Attempt
 from repro.envs.lock import Lock
@@ -91,7 +92,10 @@ def check(checked: Checked, bench: Bench) -> bool:
     if first.judgement.verdict == "good":
         checked.lowest, checked.good = axis.releases[low], first.trial
     else:
-        _descend(checked, axis, low)
+        try:
+            _descend(checked, axis, low)
+        except Disagrees as disagreement:
+            checked.notes["unsteady"] = {"spot": disagreement.series.spot}
     return True
 
 

@@ -1,6 +1,7 @@
 """Runs all floors at once, and raises those that pass alone but not beside the others."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +14,7 @@ from repro.chains.releases import release_of
 from repro.engine.findings import Boundary
 from repro.engine.minimise import minimise
 from repro.engine.single import Tried
+from repro.engine.stage import Disagrees
 from repro.engine.trials import Spot, Trial
 from repro.envs.agreement import needs_between
 from repro.envs.releases import Release
@@ -102,7 +104,9 @@ def _to_raise(failing: Trial, bench: Bench) -> Boundary | None:
     for cause in subset.causes:
         for unit in cause.blamed[-1:]:
             passing, held = build(cause.applied - unit)[1].lock, frozenset().union(*cause.blamed) - unit
-            found = search_between(leading(unit, new, old.lock), passing, build(cause.applied)[1], held, bench.context)
-            last = follow_companions(found)[-1] if found else None
+            name, last = leading(unit, new, old.lock), None
+            with suppress(Disagrees):
+                found = search_between(name, passing, build(cause.applied)[1], held, bench.context)
+                last = follow_companions(found)[-1] if found else None
             return last if isinstance(last, Boundary) and last.ends.is_fix else None
     return None

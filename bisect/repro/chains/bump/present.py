@@ -1,5 +1,6 @@
 """Runs a project as it is today. `upgrade` and `bounds` search only from a state that passes."""
 
+import re
 from collections.abc import Iterator
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -33,12 +34,22 @@ def present_state(request: BumpRequest, trials: Trials, dossier: Dossier) -> Sui
     trial = suite.run(frozenset())
     if doubt := proof.ran_elsewhere(trial) or _unfit(trial):
         dossier.doubts.append(doubt.about(suite.scenario.name))
+        if doubt.topic == "present red" and (free := _unpinned(suite)):
+            dossier.remarks.append(Doubt("unpinned", {"packages": free}))
         dossier.already_failing += [failure for failure in trial.reading.failures if failure.test]
         return None
     if skipped := [each.test for each in trial.reading.tests_not_run if each.why == "skipped"]:
-        dossier.remarks.append(Doubt("skipped", {"tests": skipped}))
+        cases = (re.sub(r"(?s)\[.{20,}\]$", "[...]", test) for test in skipped)
+        dossier.remarks.append(Doubt("skipped", {"tests": list(dict.fromkeys(cases))}))
     suite.baseline = BumpOracle.after(trial.reading)
     return suite
+
+
+def _unpinned(suite: Suite) -> list[str]:
+    """What the project names and leaves to the resolver. A new release of these can turn it red with no edit."""
+    new, locker = suite.locks.new, suite.locks.locker
+    named = locker.names(locker.request.selection, new) - {pin.name for pin in new.state.pins} if new else set()
+    return [pin.name for pin in suite.before.pins if pin.name in named and not (pin.tree or pin.url)]
 
 
 def _unfit(trial: Trial) -> Doubt | None:

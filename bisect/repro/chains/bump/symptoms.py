@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from repro.chains.why import Pair, advise
 from repro.describe.why import told
-from repro.engine.context import Context
-from repro.engine.trials import Trial
+from repro.engine.findings import Boundary, Narrowed
 from repro.journal.ranges import Symptom
 from repro.verdict.failure import Failure
 from repro.verdict.oracle import Oracle
@@ -16,7 +15,7 @@ _MOST = 8
 
 
 def symptoms_of(
-    failures: Sequence[Failure], advice_on: Callable[[Failure], Sequence[str]] = lambda _: ()
+    failures: Sequence[Failure], advising: Callable[[Failure], Sequence[str]] = lambda _: ()
 ) -> tuple[Symptom, ...]:
     alike: dict[tuple[str, str, str], list[Failure]] = {}
     for failure in failures:
@@ -30,14 +29,15 @@ def symptoms_of(
             tests=tuple(each.test for each in same if each.test),
             where=where,
             code=code,
-            advice=tuple(advice_on(same[0])),
+            advice=tuple(advising(same[0])),
         )
         for (summary, where, code), same in list(alike.items())[:_MOST]
     )
 
 
-def advice_between(name: str, good: Trial | None, bad: Trial, context: Context, failure: Failure) -> Sequence[str]:
+def advice_on(found: Narrowed | None, failure: Failure) -> Sequence[str]:
     """On one of the bad trial's failures. It costs no trial."""
-    narrowed = replace(context, oracle=Oracle((failure,)))
-    pair = good and Pair.between(name, good, bad, narrowed)
-    return told(advise(pair)).advice if pair else ()
+    if not isinstance(found, Boundary):
+        return ()
+    pair = Pair.between(found.subject, found.good, found.bad, replace(found.context, oracle=Oracle((failure,))))
+    return told(advise(replace(pair, finding=found))).advice if pair else ()

@@ -5,13 +5,15 @@ import shlex
 from collections.abc import Iterator
 from functools import partial
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from repro.chains.bump.answer import changes_among, releases_of, version_of
+from repro.chains.bump.dossier import Doubt
 from repro.chains.bump.oracle import covered_by
 from repro.chains.bump.remarks import remarks_on
 from repro.chains.bump.request import BumpRequest
-from repro.chains.bump.symptoms import advice_between, symptoms_of
+from repro.chains.bump.symptoms import advice_on, symptoms_of
 from repro.chains.upgrade.outlook import Outlook
 from repro.chains.upgrade.strips import stages_of
 from repro.chains.upgrade.survey import Hit
@@ -20,7 +22,8 @@ from repro.describe.bump.answer import headline
 from repro.describe.trial import output_of
 from repro.engine.trials import Trials
 from repro.envs import index
-from repro.envs.lock import Lock, Move, Pin
+from repro.envs.lock import Lock, Move, Pin, Target
+from repro.envs.releases import Release
 from repro.explain.deprecations import deprecations_in
 from repro.journal import bump as record
 from repro.journal.ranges import BreakAhead, Deprecated, Held, Upgrade
@@ -60,7 +63,7 @@ def _in_order(hits: list[Hit]) -> list[Hit]:
 
 
 def _answer(outlook: Outlook, request: BumpRequest, hits: list[Hit]) -> Upgrade:
-    moves, remarks = outlook.moves, list(remarks_on(outlook, request))
+    moves, remarks = outlook.moves, [*remarks_on(outlook, request), *_out_of_reach(outlook)]
     groups = _groups(hits)
     breaks = tuple(_break(hit, group, outlook) for hit, group in zip(hits, groups, strict=True))
     earliest = {found.package: found for found in reversed(breaks)}
@@ -92,6 +95,31 @@ def _answer(outlook: Outlook, request: BumpRequest, hits: list[Hit]) -> Upgrade:
     )
 
 
+def _out_of_reach(outlook: Outlook) -> Iterator[Doubt]:
+    """Releases that the newest lock lacks though no cap is in the way. Their breaks are unknown."""
+    if not outlook.reach or not outlook.newest:
+        return
+    reach, newest, later = outlook.reach, outlook.newest.setup.lock, []
+    for name in sorted(reach.moving if reach.is_named else reach.moving & reach.direct):
+        releases = [each for each in _later(newest, name) if each.version in reach.caps.get(name, SpecifierSet())]
+        if releases and not any(_installs(each, newest.target) for each in releases):
+            later.append(f"{name} {releases[0].version} and later")
+    if later:
+        yield Doubt("beyond this python", {"python": newest.target.minor, "releases": later})
+    if refused := [f"{name} {version}" for name, versions in reach.refused.items() for version in versions]:
+        yield Doubt("does not install", {"releases": refused})
+
+
+def _later(lock: Lock, name: str) -> list[Release]:
+    pin = lock.get(name)
+    return [each for each in index.regular(index.releases(name)) if each.version > Version(pin.version)] if pin else []
+
+
+def _installs(release: Release, target: Target) -> bool:
+    """A release that has wheels for others only is not built."""
+    return bool(release.wheels(target)) or not (release.has_any_wheel or release.obstacle(target))
+
+
 def _groups(hits: list[Hit]) -> list[int]:
     """A number for each break, shared by those that fail only together."""
     keys = [hit.partners | {hit.package} if hit.partners else at for at, hit in enumerate(hits)]
@@ -104,21 +132,23 @@ def _tests(hit: Hit, outlook: Outlook) -> tuple[str, ...]:
     passed = [
         test for test in (good.reading.tests_passed if good else outlook.suites[0].baseline.green) if "::" in test
     ]
-    return tuple(sorted({test for each in hit.failures for test in covered_by(each, passed) or [each.test] if test}))
+    tests = {test for each in hit.failures for test in covered_by(each, passed) or [each.test] * hit.is_first if test}
+    return tuple(sorted(tests))
 
 
 def _hides(hit: Hit, outlook: Outlook) -> bool:
-    """It stops a whole file or run, or a test that the newest releases stop at another line."""
-    later = {failure.test: failure for failure in outlook.newest.reading.failures} if outlook.newest else {}
+    """It stops a whole file or run, or is all that the newest releases show of a test that has another break."""
+    shown = outlook.newest.reading.failures if outlook.newest else ()
+    others = [each for other in outlook.breaks if other is not hit for each in other.failures]
     return any(
-        "::" not in (each.test or "") or not each.is_at_the_place_of(later.get(each.test, each))
+        "::" not in (each.test or "") or (any(map(each.same_as, shown)) and any(o.test == each.test for o in others))
         for each in hit.failures
     )
 
 
 def _break(hit: Hit, group: int, outlook: Outlook) -> BreakAhead:
     good, bad, candidates = releases_of(hit.release) if hit.release else (None, None, ())
-    advise = partial(advice_between, hit.package, hit.good, hit.bad, hit.context)
+    advise = partial(advice_on, hit.release)
     symptoms, is_mended = symptoms_of(hit.failures, advise), outlook.is_mended(hit)
     return BreakAhead(
         package=hit.package,
@@ -181,19 +211,20 @@ def _held(safe: Lock, outlook: Outlook) -> Iterator[Held]:
     reach = outlook.reach
     assert reach
     for name in sorted({*outlook.limits, *(reach.moving if reach.is_named else reach.moving & reach.direct)}):
-        pin, releases = safe.get(name), index.regular(index.releases(name))
-        later = [each for each in releases if pin and each.version > Version(pin.version)]
+        pin, later = safe.get(name), _later(safe, name)
         if not pin or not later:
             continue
         known = {"package": name, "at": pin.release, "newest": str(later[-1].version)}
-        fitting = [each.version for each in later if not each.obstacle(safe.target)]
+        fitting = [each.version for each in later if _installs(each, safe.target)]
+        fitting = [each for each in fitting if str(each) not in reach.refused.get(name, ())]
         conflict = next((hit for hit in reversed(outlook.conflicts) if hit.package == name), None)
         if name in outlook.limits and conflict:
             yield Held(**known, cause="conflict", detail=symptoms_of(conflict.failures)[0].failure)
         elif name in outlook.limits:
             yield Held(**known, cause="break", detail=outlook.ceilings.get(name, ""))
         elif not fitting:
-            yield Held(**known, cause="python", detail=later[0].obstacle(safe.target) or "")
+            lack = "it fails to build" if name in reach.refused else f"it has no wheel for Python {safe.target.minor}"
+            yield Held(**known, cause="python", detail=later[0].obstacle(safe.target) or lack)
         elif name in reach.caps and not any(reach.caps[name].filter(fitting)):
             yield Held(**known, cause="cap", detail=str(reach.caps[name]))
         else:

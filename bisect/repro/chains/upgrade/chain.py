@@ -43,13 +43,12 @@ def upgrade(request: BumpRequest, named: Sequence[str], trials: Trials, latest: 
 
 def _look_ahead(suite: Suite, reach: Reach, outlook: Outlook) -> None:
     try:
-        suite.after = reach.newest({})
+        newest = outlook.newest = _run_newest(suite, reach, outlook)
     except Untestable as obstacle:
         outlook.doubts.append(Doubt("no newest", {"why": obstacle.cause}))
         return
     if suite.before.target.conda:
         outlook.remarks.append(Doubt("conda stays"))
-    outlook.newest = newest = _run(suite, suite.after, "the newest releases")
     if (judgement := suite.baseline.judge(newest.reading)).verdict == "skip":
         outlook.doubts.append(Doubt("no newest", {"why": judgement.reason}, newest))
         return
@@ -57,13 +56,23 @@ def _look_ahead(suite: Suite, reach: Reach, outlook: Outlook) -> None:
     baseline = suite.baseline
     while baseline.new_in(newest.reading) and not outlook.doubts:
         hits, applied = survey.explain(suite.before, newest, baseline)
-        _limit(outlook.limits, hits, applied, suite.before)
+        _limit(outlook.limits, hits, applied, suite.before, suite)
         failures = [failure for hit in hits for failure in hit.failures]
         if not failures or not all(failure.test for failure in failures):
             break
         baseline = apart_from(baseline, failures)
     outlook.on_the_way = len(survey.hits)
-    _find_safe(survey, reach, outlook)
+    _find_safe(survey, outlook.reach or reach, outlook)
+
+
+def _run_newest(suite: Suite, reach: Reach, outlook: Outlook) -> Trial:
+    """One package whose newest release does not install must not hide the breaks of all others. Raises Untestable."""
+    while True:
+        suite.after = reach.newest({})
+        trial = _run(suite, suite.after, "the newest releases")
+        if not (lesser := reach.without_what_failed(suite.after, trial.outcome.untestable or "")):
+            return trial
+        reach = outlook.reach = lesser
 
 
 def _find_safe(survey: Survey, reach: Reach, outlook: Outlook) -> None:
@@ -84,7 +93,8 @@ def _find_safe(survey: Survey, reach: Reach, outlook: Outlook) -> None:
             base = _base(survey, trial.setup.lock, limits)
             is_conflict = outlook.is_of_holding_back(suite.baseline.new_in(trial.reading), limits)
             hits = survey.conflict(base, trial, limits) if is_conflict else []
-            _limit(limits, *((hits, frozenset()) if hits else survey.explain(base, trial, suite.baseline)), base)
+            hits, applied = (hits, frozenset[str]()) if hits else survey.explain(base, trial, suite.baseline)
+            _limit(limits, hits, applied, base, suite)
         if limits == earlier:
             outlook.doubts.append(Doubt("no safe set", {"why": judgement.reason}, trial))
             return
@@ -105,12 +115,15 @@ def _base(survey: Survey, failing: Lock, limits: dict[str, str]) -> Lock:
     return suite.before
 
 
-def _limit(limits: dict[str, str], hits: Sequence[Hit], applied: Changes, base: Lock) -> None:
+def _limit(limits: dict[str, str], hits: Sequence[Hit], applied: Changes, base: Lock, suite: Suite) -> None:
     """Of packages that fail only together, one is held. Where no release is to blame, all that the cause takes stay."""
+    # A break that a later release mends holds nothing back.
+    whole = [hit for hit in hits if hit.good and suite.baseline.judge(hit.good.reading).verdict == "good"]
+    binding = (hit for hit in hits if not any(each.package == hit.package and each.is_after(hit) for each in whole))
     found = [
-        (hit.package, hit.release.axis.labels[hit.release.flip.before])
-        for hit in hits
-        if hit.release and not hit.release.ends.is_fix and hit.package not in hits[0].partners
+        (hit.package, hit.last_good)
+        for hit in binding
+        if hit.release and hit.last_good and not hit.release.ends.is_fix and hit.package not in hits[0].partners
     ]
     for name, version in found or _as_they_are(applied, base):
         limits[name] = min(limits.get(name, version), version, key=Version)

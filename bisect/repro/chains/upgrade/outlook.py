@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from repro.chains.bump.dossier import Dossier
+from repro.chains.upgrade.naming import raised_in
 from repro.chains.upgrade.reach import Reach
-from repro.chains.upgrade.survey import Hit, Survey, raised_in
+from repro.chains.upgrade.survey import Hit, Survey
 from repro.engine.trials import Trial
 from repro.journal.bump import Status
 from repro.verdict.failure import Failure
@@ -49,12 +50,15 @@ class Outlook(Dossier):
         return next((doubt.shown for doubt in self.doubts if not self.breaks), None)
 
     def is_mended(self, hit: Hit) -> bool:
-        """Whether the newest of everything gets past all its failures."""
-        return all(map(self._gets_past, hit.failures))
+        """Whether the newest of everything, or a later release on the way, gets past all its failures."""
+        later = (each.good for each in self._hits if each.good and each.package == hit.package and each.is_after(hit))
+        trials = (self.newest, *later)
+        return any(all(_gets_past(trial, failure) for failure in hit.failures) for trial in trials if trial)
 
     def is_of_holding_back(self, failures: Sequence[Failure], held: Collection[str]) -> bool:
         """Whether they are gone with the newest of everything, or are raised inside a package that is held."""
-        return all(self._gets_past(each) or set(held).intersection(raised_in(each)) for each in failures)
+        assert self.newest
+        return all(_gets_past(self.newest, each) or set(held).intersection(raised_in(each)) for each in failures)
 
     def was_hidden(self, hit: Hit) -> bool:
         return self.on_the_way is not None and not any(hit is each for each in self._hits[: self.on_the_way])
@@ -63,10 +67,12 @@ class Outlook(Dossier):
     def _hits(self) -> list[Hit]:
         return self.survey.hits if self.survey else []
 
-    def _gets_past(self, failure: Failure) -> bool:
-        assert self.newest
-        reading = self.newest.reading
-        return reading.passed(failure.test) if failure.test else bool(reading.tests_passed)
-
     def _is_conflict(self, hit: Hit) -> bool:
         return self.was_hidden(hit) and self.is_of_holding_back(hit.failures, self.limits.keys() - {hit.package})
+
+
+def _gets_past(trial: Trial, failure: Failure) -> bool:
+    reading = trial.reading
+    if failure.test:
+        return reading.passed(failure.test)
+    return bool(reading.tests_passed) if failure.is_before_tests else not (reading.failures or reading.skip)

@@ -1,15 +1,17 @@
 """How far an upgrade may go: what the project requires and caps, and the newest lock within that."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from repro.chains.bump.states.locks import Locker, Locks
-from repro.envs import torch_builds, torch_index
+from repro.envs import index, torch_builds, torch_index
 from repro.envs.agreement import from_conda
 from repro.envs.gpus import Device
 from repro.envs.lock import Lock, Pin
@@ -20,6 +22,8 @@ from repro.envs.lockfiles.readers import uv
 from repro.envs.lockfiles.selection import EVERY, Selection
 from repro.envs.resolver import Resolution, exact_version, preferences, resolve
 from repro.errors import BadInput, Untestable, nearest_choice
+
+_MOST_REFUSED = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,18 @@ class Reach:
     """Folders, URLs, overrides and conda's packages, which never move."""
     device: Device
     is_named: bool
+    refused: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The releases of each package that proved not to install."""
+
+    def without_what_failed(self, lock: Lock, why: str) -> "Reach | None":
+        """None unless the reason names a new release of the lock, and fewer than a handful of its releases failed."""
+        for pin in (move.after for move in self.present.moves_to(lock) if move.after):
+            earlier = self.refused.get(pin.name, ())
+            spelled = "[-_.]+".join(map(re.escape, pin.name.split("-")))
+            is_named = re.search(rf"(?<![\w-]){spelled}(?:==|[ -]v?){re.escape(pin.release)}(?!\.?\d)", why, re.I)
+            if is_named and len(earlier) < _MOST_REFUSED:
+                return replace(self, refused={**self.refused, pin.name: (*earlier, pin.release)})
+        return None
 
     def newest(self, limits: Mapping[str, str]) -> Lock:
         """With each package of `limits` at most at that release. Nothing goes back, unless it must.
@@ -46,16 +62,34 @@ class Reach:
         """
         free = self.present.without(*self.fixed)
         capped = (*(f"{name}{cap}" for name, cap in self.caps.items()), *(f"{n}<={v}" for n, v in limits.items()))
+        capped += tuple(f"{name}!={version}" for name, versions in self.refused.items() for version in versions)
         kept = preferences(free.without(*self.moving))
         floors = tuple(f"{pin.name}>={_public(pin)}" for pin in free.pins if pin.name not in limits)
         asked = Resolution(self.present.target, self.roots, None, (), (*capped, *floors), tuple(sorted(self.fixed)))
         try:
             lock = self._resolved(asked, kept)
         except Untestable:
-            lock = self._resolved(replace(asked, constraints=capped), kept)
+            lock = self._resolved(asked := replace(asked, constraints=capped), kept)
+        for text in self._without_wheels(lock, limits):
+            with suppress(Untestable):
+                lock = self._resolved(more := replace(asked, constraints=(*asked.constraints, text)), kept)
+                asked = more
         same = (pin for pin in free.pins if (new := lock.get(pin.name)) and _public(new) == _public(pin))
         lock = replace(lock, base=self.present.base).with_pins(*same, *filter(None, map(self.present.get, self.fixed)))
         return torch_builds.fitted(lock, self.device, self.roots, like=self.present)
+
+    def _without_wheels(self, lock: Lock, limits: Mapping[str, str]) -> Iterator[str]:
+        """The resolver stops at the last wheel. A later release that has none for anybody is meant to be built."""
+        for pin in (each for each in lock.pins if each.name in self.moving & self.direct):
+            allowed = self.caps.get(pin.name, SpecifierSet()) & (f"<={limits[pin.name]}" if pin.name in limits else "")
+            later = [
+                each
+                for each in index.regular(index.releases(pin.name))
+                if each.version > Version(pin.version) and each.version in allowed and not each.obstacle(lock.target)
+                if str(each.version) not in self.refused.get(pin.name, ())
+            ]
+            if later and not later[-1].has_any_wheel:
+                yield f"{pin.name}>={later[-1].version}"
 
     def _resolved(self, asked: Resolution, kept: tuple[str, ...]) -> Lock:
         """The resolver would sooner keep a preferred package than move it for a named one, so those are set first."""

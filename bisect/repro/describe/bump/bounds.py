@@ -10,10 +10,12 @@ NOTES = {
     "no wheels": "{version} has no wheel for a Python that the project supports",
     "untestable": "{version} cannot be tested: {why}",
     "unsettled": "{why}",
+    "unsteady": "{spot} both passed and failed, so no release is named",
     "other packages": "it passes beside newer packages, but not beside those of its time",
     "together": "lower releases pass alone, but not beside the other floors",
     "between": "the releases between the two cannot be tested",
     "no python": "the project passes on no Python that can install it",
+    "not run": "{tests} of today did not run on {version}, such as {first}",
     "out of time": "time ran out",
 }
 
@@ -35,7 +37,8 @@ def headline(bounds: Bounds, quote: Quote) -> str:
         return f"No floor is false. That of {listed(untested)} is untested, and the lowest testable release passes"
     if missing := [quote(f"{e.package}>={e.lowest_passing}") for e in bounds.bounds if e.verdict == "missing"]:
         return f"No floor is false. Where there is none, the oldest release that installs passes: {listed(missing)}"
-    return "The floor is true" if len(bounds.bounds) == 1 else f"All {len(bounds.bounds)} floors are true"
+    few = {1: "The floor is true", 2: "Both floors are true"}
+    return few.get(len(bounds.bounds), f"All {len(bounds.bounds)} floors are true")
 
 
 def facts(bounds: Bounds, finding: Finding, quote: Quote) -> Iterator[tuple[str, str]]:

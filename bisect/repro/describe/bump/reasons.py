@@ -10,7 +10,8 @@ Topic = Literal[
     "flaky", "rest untestable", "needs what is held", "not apart", "out of time", "stopped early", "weak",
     "untested files", "untested packages", "unbuilt member", "added tools", "held at old", "not written", "no patch",
     "later steps", "no present state", "no tests", "present red", "no newest", "unexplained", "unsteady", "no safe set",
-    "python left out", "stale lock", "conda stays", "written otherwise",
+    "python left out", "stale lock", "conda stays", "written otherwise", "beyond this python", "does not install",
+    "unpinned",
 ]  # fmt: skip
 
 _SET_UP = "Give what it needs with --group, --extra, --with, --env, --network or --timeout."
@@ -70,7 +71,7 @@ _SENTENCES: dict[Topic, tuple[str, str]] = {
         "",
     ),
     "unbuilt member": ("{path} is not installed, so the tests had only its source: {why}", ""),
-    "added tools": ("The dependency files lack what the command needs, so both states also got {packages}.", ""),
+    "added tools": ("The dependency files lack what the command needs, so the trials also got {packages}.", ""),
     "held at old": (
         "The last good release of {packages} did not pass beside the rest, so the advice keeps the old one.",
         "",
@@ -84,6 +85,11 @@ _SENTENCES: dict[Topic, tuple[str, str]] = {
         "The project's present state is red, so nothing was searched: {why}",
         "Mend what fails, or deselect it in the command. If the tests lack something, give it with --group, --extra, "
         "--with, --env or --network.",
+    ),
+    "unpinned": (
+        "Nothing pins {packages}, so today's releases ran. `repro bisect --project -- COMMAND` finds one that broke "
+        "you.\nTo start from a day when the tests passed, lock the project first: uv lock --exclude-newer DATE",
+        "",
     ),
     "no newest": (
         "The newest releases cannot be tested: {why}",
@@ -99,6 +105,8 @@ _SENTENCES: dict[Topic, tuple[str, str]] = {
         "The project does not pass on Python {python} with current packages, so no floor was judged there: {why}",
         "",
     ),
+    "beyond this python": ("Not tested, since Python {python} cannot install them: {releases}.", ""),
+    "does not install": ("Not tested, since they fail to install: {releases}.", ""),
     "conda stays": ("Conda's packages were not upgraded, only pip's.", ""),
     "written otherwise": (
         "The edited files install other releases of some packages, and passed with those too: {packages}.",

@@ -26,6 +26,7 @@ def headline(upgrade: Upgrade, quote: Quote) -> str:
         return "Inconclusive: no break can be named" if upgrade.moves else "Inconclusive: no upgrade was tested"
     capped = [quote(each.package) for each in upgrade.held if each.cause == "cap"]
     within = f" within the caps on {listed(capped)}" if capped else ""
+    within += f" on Python {_minor(upgrade)}" * any(each.cause == "python" for each in upgrade.held)
     if upgrade.nothing_moved:
         return f"There is nothing to upgrade{within}. The project passes as it is"
     return f"No break ahead{within}: the newest releases pass ({count(len(upgrade.moves), 'change')})"
@@ -49,12 +50,12 @@ def facts(upgrade: Upgrade, finding: Finding, quote: Quote) -> Iterator[tuple[st
         yield from (("advice", quote(sentence)) for sentence in symptom.advice if sentence not in said)
         said.update(symptom.advice)
     if any(found.hides for found in breaks):
-        stopped = count(len(finding.tests), "test") if finding.tests else "the run"
-        yield "hides", f"it stops {stopped} early, so later breaks may show only once it is mended"
+        stopped = count(len(finding.tests), "test") if finding.tests else "what runs"
+        yield "hides", f"it stops {stopped} early, so other breaks there show only once it is mended"
     if finding.hidden:
         yield "hidden", "it showed only once the other culprits were held back"
     if any(found.mended for found in breaks):
-        yield "mended", "it is gone with the newest of everything"
+        yield "mended", "it is gone again with later releases"
 
 
 def _release(found: BreakAhead, upgrade: Upgrade, quote: Quote) -> str:
