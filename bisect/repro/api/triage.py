@@ -124,18 +124,18 @@ def _shrunk(
 def _answer(
     found: chain.Searched | chain.Unreproduced, rehearsal: Rehearsal, folder: Path
 ) -> tuple[record.Result, dict[str, str]]:
-    draft, line = found.draft, CommandLine(["bisect", str(folder / SCENARIO)])
+    line = CommandLine(["bisect", str(folder / SCENARIO)])
     if isinstance(found, chain.Searched):
+        draft = found.draft
         scenario, others = found.request.scenario, [described(each.main).headline for each in found.others]
-        result = describe.triaged(
-            result_of(found.chain, found.request, line), found.draft.repairs, found.newest, others
-        )
+        result = describe.triaged(result_of(found.chain, found.request, line), draft.repairs, found.newest, others)
         again = record.NextStep("Search again", line.changed())
     else:
         shown = output_of(found.trial) if found.trial and found.trial.reading.failures else ""
-        result = describe.unreproduced(NAME, found.lacks, draft.repairs if draft else (), shown)
-        if draft is None or found.trial is None:
+        result = describe.unreproduced(NAME, found.lacks, found.draft.repairs if found.draft else (), shown)
+        if found.draft is None or found.trial is None:
             return replace(result, details=result.details | {"folder": str(folder)}), {}
+        draft = found.draft
         scenario = rehearsal.scenario(draft, bisect={"package": found.subject, "bad": found.trial.spot.point})
         again = record.NextStep("Once the folder has what is missing", line.changed())
     rehearsal.trials.journal.restate(scenario)

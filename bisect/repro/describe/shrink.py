@@ -23,6 +23,7 @@ def result_of(shrunk: Summary, name: str, spots: tuple[Spot, Spot], run: str) ->
     where = f": {main}" + f" and {len(shrunk.files) - 1} more" * (len(shrunk.files) > 1) if shrunk.is_written else ""
     size = f"{_count(before, 'line')} to {after}" if shrunk.is_code else "the scenario"
     is_smaller = after < before or needed.changed or needed.dropped
+    no_smaller = "Shrinking found no shorter form" if shrunk.is_code else "Shrinking found no setting to lower"
     checked = f"{good} passed {shrunk.passed} times and {bad} failed {shrunk.failed} times"
     rows = [
         ("needs", "\n".join(filter(None, [", ".join(_packages(needed)), ", ".join(_settings(needed))]))),
@@ -39,7 +40,7 @@ def result_of(shrunk: Summary, name: str, spots: tuple[Spot, Spot], run: str) ->
     return Result(
         "shrink",
         "shrunk",
-        f"Shrank {size}{where}" if is_smaller else f"It is already as small as shrinking can make it{where}",
+        f"Shrank {size}{where}" if is_smaller else f"{no_smaller}{where}",
         name,
         failure=shrunk.failure and _renamed(shrunk.failure, shrunk.ran_as, main),
         evidence=tuple(Evidence(label, text) for label, text in rows if text),

@@ -20,7 +20,7 @@ def words(text: str) -> str:
     odd: list[str] = []
     for word in (*_clipped(" ".join(text.split())).split(), "end"):
         if _PLAIN_WORD.fullmatch(word):
-            parts += [code(" ".join(odd)), word] if odd else [word]
+            parts += [_before_its_comma(" ".join(odd)), word] if odd else [word]
             odd = []
         else:
             odd.append(word)
@@ -49,6 +49,10 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     """The cells are Markdown already."""
     lines = [[cell.replace("|", "\u2223") for cell in row] for row in (header, ["---"] * len(header), *rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _before_its_comma(text: str) -> str:
+    return f"{code(text[:-1])}," if text.endswith(",") and text != "," else code(text)
 
 
 def _clipped(line: str) -> str:

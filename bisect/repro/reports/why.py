@@ -38,7 +38,7 @@ def terminal(why: Why, diffs: bool) -> Iterator[str]:
     """The paragraphs for one break of a bump."""
     if rows := rows_of(why):
         lines = (f"{row.label:<9} {indent(row.text, ' ' * 10).lstrip()}" for row in rows)
-        yield indent("\n".join([f"{'in':<9} {title_of(why)}", *lines]), "  ")
+        yield indent("\n".join([f"{'package':<9} {title_of(why)}", *lines]), "  ")
     yield from (indent(f"{hunk.file}\n{hunk.text}", "    ") for hunk in hunks_of(why) if diffs)
 
 
@@ -59,7 +59,10 @@ def row_in_markdown(row: Evidence, clean: Callable[[str], str]) -> str:
     def shown(line: str) -> str:
         if link := link_in(line):
             return f"{link[0]}: <{link[1]}>"
-        return markup.code(line) if row.label in ("cause", "suspects") else markup.words(line)
+        if row.label in ("cause", "suspects"):
+            return markup.code(line)
+        said, _, quotation = line.partition(': "')
+        return f"{markup.words(said)}: {markup.code(quotation[:-1])}" if quotation.endswith('"') else markup.words(line)
 
     label, lines = f"- **{row.label.capitalize()}:**", [shown(clean(line)) for line in row.text.splitlines()[:20]]
     return f"{label} {lines[0]}" if len(lines) == 1 else "\n  - ".join([label, *lines])

@@ -108,7 +108,7 @@ def _at(path: Path, typed: str, directory: Path, selection: Selection) -> Side:
     if not os.path.exists(path):
         raise BadInput("It is a link to nothing.")
     document = Disk().open(Path(os.path.abspath(path)))
-    logged_at = document and texts.time_logged_with(document)
+    logged_at = texts.time_logged_with(document) if document else None
     if document and (listing := texts.listing_in(document, typed)):
         return Side((), directory, listing=_without_the_project(listing, directory), as_of=logged_at)
     return replace(named_side(path, "The folder", selection), as_of=logged_at)

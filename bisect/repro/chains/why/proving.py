@@ -122,7 +122,7 @@ def _open(pair: Pair, hunt: Hunt, stopped: Obstacle | None) -> Unproved:
     obstacle: Obstacle = "nothing flips" if hunt.suspects else "nothing ran"
     if delta.compiled and not hunt.best and (hunt.is_all_cleared or hunt.is_work_cleared):
         if worded_in := hunt.worded_in():
-            return Unproved("worded in compiled", compiled=worded_in)
+            return Unproved("worded in compiled", compiled=tuple(worded_in))
         obstacle = "compiled" if hunt.is_all_cleared or not left else obstacle
         stopped = "likely compiled" if stopped else None
     shown = (

@@ -32,8 +32,8 @@ def link_for(newer: Tree, versions: tuple[str, str]) -> Link | None:
         if _LINK.fullmatch(url):
             return Link(url)
     metadata = file.read_text(encoding="utf-8", errors="replace")
-    if url := _in_the_description(metadata, newer.package):
-        return Link(url)
+    if described := _in_the_description(metadata, newer.package):
+        return Link(described)
     site = site_of(repository_in(metadata) or "")
     if not site or "git.sr.ht" in site.url or "bitbucket.org" in site.url or not all(map(_TAG.fullmatch, versions)):
         return None

@@ -144,7 +144,7 @@ class Packages:
         spoken = [owner for _, owner, line in numbers if owner and line.number not in self._rows]
         named = [*used, *self.traced, *spoken, *(name for name in in_title if name in self.listed)]
         # A report is often filed with a project that only suffers from the bug.
-        named += [] if used and self.repository not in self.listed else [self.repository]
+        named += [self.repository] if self.repository and (not used or self.repository in self.listed) else []
         head = next((name for name, version in self.listed.items() if version and name in named), None)
 
         def weight(name: str) -> float:

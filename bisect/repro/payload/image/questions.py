@@ -13,7 +13,7 @@ import subprocess
 import sys
 import sysconfig
 import zlib
-from typing import Any, Dict, Iterator, List, Tuple
+from typing import Any, Dict, Iterator, List, Set, Tuple
 
 _MARK = "repro-answer "
 _LARGEST_COMPARED = 4 << 20
@@ -133,7 +133,7 @@ def edits_in(folders: List[str]) -> Dict[str, Dict[str, str]]:
     """Stamps of the modules that were edited or belong to no package, and of what each `name==version` installed."""
     edited, builds = {}, {}
     for folder in filter(os.path.isdir, folders):
-        owned = set()
+        owned: Set[str] = set()
         for path in _metadata_in(folder):
             package, rows = _package(path), [row for row in csv.reader(_text(path + "/RECORD").splitlines()) if row]
             owned.update(package["modules"], (row[0].partition("/")[0].partition(".")[0] for row in rows))

@@ -116,5 +116,5 @@ def _has_its_own_source(requirement: str, header: dict[str, Any]) -> bool:
     for key in ("tool", "uv", "sources"):
         sources = sources.get(key) if isinstance(sources, dict) else None
     name = requirement_name(requirement)
-    is_named = isinstance(sources, dict) and name in map(canonicalize_name, sources)
+    is_named = isinstance(sources, dict) and any(canonicalize_name(each) == name for each in sources)
     return is_named and name not in ("torch", *TIED["torch"])

@@ -114,7 +114,7 @@ class Draft:
         names = {name for each in self.own_files() for name in re.findall(r"\w[\w./-]*\.(?:txt|in)\b", each.text)}
         paths = (Path(folder, name) for name in sorted(names) for folder in ("", "requirements"))
         likely = (self.sides.after.directory / path for path in paths if re.search("req|dep", str(path), re.I))
-        found = []
+        found: list[Document] = []
         for path in likely:
             with suppress(BadInput):  # Only its name has made it likely.
                 found += filter(None, [Disk().open(path)])

@@ -136,7 +136,8 @@ def _omissions(node: ast.AST, names: Names) -> Iterator[Swaps]:
     match node:
         case ast.Call(args=arguments, keywords=keywords):
             members = [*arguments, *keywords]
-            yield from (dict.fromkeys([each], to(spread)) for each in keywords if (spread := _spread(each)))
+            for each in filter(_spread, keywords):
+                yield {each: to(_spread(each))}
         case ast.List(members_) | ast.Tuple(members_) | ast.Set(members_) | ast.Dict(values=members_):
             members = [] if isinstance(getattr(node, "ctx", None), ast.Store) else list(members_)
         case ast.ClassDef():
