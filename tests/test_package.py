@@ -1,6 +1,7 @@
 """Installed outside the checkout, the package brings all that its main job needs."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,5 +46,6 @@ def test_the_installed_package_prints_what_the_readme_shows(real_repro, source, 
 
     (shown,) = (token.content for token in tokens(CHECKOUT / "README.md") if token.info == "text")
     answer = installed("bisect", "scenarios/gpt2_gloo.yaml")
-    assert shows(answer, shown.splitlines()), answer
+    # On a slow network the search starts before the code is read, and so tries more releases.
+    assert shows(answer, re.sub(r"\d+ of 20 releases", "... of 20 releases", shown).splitlines()), answer
     assert "gpt2_gloo-cpu" in installed("images", "list")

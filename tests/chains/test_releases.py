@@ -50,7 +50,7 @@ def test_the_terminal_gets_the_answer_first_and_progress_goes_to_stderr(index, r
 
 def test_another_failure_is_stepped_around(index, bisect):
     index.series("widget", [PASS, PASS, OTHER, OTHER, PASS, FAIL, FAIL])
-    result = bisect("--good", "1.0")
+    result = bisect("--good", "1.0", "--no-shortcuts")  # Reading the code would lead past the skips.
     assert result["culprit"]["point"] == "1.5"
     assert {trial["reason"] for trial in result["trials"] if trial["verdict"] == "skip"} == {"KeyError: 'unrelated'"}
 
@@ -244,8 +244,8 @@ def test_the_default_bad_end_is_the_newest_release_that_this_python_can_install(
 
 def test_a_missing_module_gets_the_command_that_installs_it(index, repro, bisect):
     index.series("widget", [PASS, FAIL])
-    index.add("pyyaml", "1.0", files={"yaml.py": ""}, date="2020-01-01")
-    repro.write("check.py", "import yaml, widget\nwidget.check()\n")
+    index.add("sprocket", "1.0", date="2020-01-01")
+    repro.write("check.py", "import sprocket, widget\nwidget.check()\n")
     [step] = bisect("--good", "1.0")["next_steps"]
-    assert step["command"].endswith("--with pyyaml")
+    assert step["command"].endswith("--with sprocket")
     assert repro.json(*shlex.split(step["command"])[1:])["culprit"]["point"] == "1.1"

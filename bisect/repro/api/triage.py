@@ -141,7 +141,7 @@ def _answer(
     rehearsal.trials.journal.restate(scenario)
     files = {SCENARIO: scenario_yaml(stored_form(scenario)), **draft.program.files}
     beside = {name: text for name, text in draft.program.files.items() if name != draft.program.script}
-    details = result.details | {"folder": str(folder), "files": beside}
+    details = result.details | {"folder": str(folder), "other_files": beside}
     return replace(result, next_steps=(again, *result.next_steps), details=details), files
 
 

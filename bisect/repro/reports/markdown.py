@@ -122,7 +122,7 @@ def _reproduction(run: StoredRun) -> Iterator[str]:
     parts = [_fenced(scenario_yaml(form), "yaml", most=200) for form in run.journal.start.scenarios[:5]]
     if script := run.journal.start.script:
         parts.append(_fenced(_without_cells(script), "python", most=300))
-    files = list(run.result.details.get("files", {}).items())[:_MOST_FILES]
+    files = list(run.result.details.get("other_files", {}).items())[:_MOST_FILES]
     for name, text in files:
         parts += [_code(name), _fenced(text, "python" if name.endswith(".py") else "text", most=300)]
     yield markup.folded("The scenario and its script" if script or files else "The scenario", "\n\n".join(parts))

@@ -7,8 +7,12 @@ from dataclasses import dataclass
 from tests.released import store
 
 WRITTEN = ("exported", "report.html", "drafted.yaml", "drafted_script.py", "scenario.schema.json")
-"""What the commands may add to the project."""
-BUG_REPORT = "A crash\n\ndemo version: 1.5\n\n```python\nimport demo\ndemo.spin()\n```\n\nIt works in demo 1.0.\n"
+WRITTEN += ("triage-bug", "check_shrunk")
+"""How the names begin that the commands may add to the project."""
+BUG_REPORT = (
+    "A crash\n\ndemo version: 1.5\n\n```python\nimport demo\ndemo.spin()\n```\n\n"
+    "```\nValueError: the spindle is bent\n```\n\nIt works in demo 1.0.\n"
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Command:
     uses_index: bool = True
     does_less: Callable[[str, object], bool] = lambda *_: False
     """Whether it left out the part that trouble with the machine kept from it, and claims nothing of that."""
+    edits_code: bool = False
+    """Its trials may then fail in any way."""
 
 
 def conclusion(answer):
@@ -75,6 +81,11 @@ COMMANDS = {
     "init": Command("init --from-report bug.txt -o drafted.yaml --force", 0, writing("drafted.yaml", "demo")),
     "shell": Command("shell spin.yaml -- python -c 'import demo; print(demo.VERSION)'", 0, printing("1.5")),
     "cache": Command("cache prune --json", 0, printing('"format"'), uses_index=False),
+    "triage": Command("triage bug.txt --runner local", 0, printing("demo 1.3 is the first release that fails")),
+    "diff": Command("diff old/requirements.txt new/requirements.txt --script check.py", 1, printing("demo 1.3")),
+    "upgrade": Command("upgrade -C library --latest --script check.py", 1, printing("1.3")),
+    "bounds": Command("bounds -C library --script check.py", 0, printing("The floor is true")),
+    "shrink": Command("shrink ../run.jsonl", 0, printing("demo.spin()"), edits_code=True),
     "docker run": as_released("run_failed", 1, 2, "docker"),
     "docker releases": as_released("docker", 0, 2, "docker"),
     "docker bump": as_released("bump", 1, 1, "docker"),

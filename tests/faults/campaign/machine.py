@@ -35,6 +35,8 @@ class Machine(ExitStack):
         self._fill = store.set_up(self.repro, index)
         self.repro.write("check.py", _LEAVES_A_DAEMON + (self.repro.folder / "check.py").read_text())
         self.repro.write("bug.txt", BUG_REPORT)
+        self.repro.write("library/check.py", "import demo\ndemo.spin()\n")
+        self.repro.write("library/requirements.txt", "demo>=1.0,<1.3\n")
         store.copy(store.STORED / "reproducers/releases", self.repro.folder / "reproducer", self._fill)
         store.copy(store.STORED / "finished/releases.jsonl", root / "run.jsonl", self._fill)
         self.pids = []
@@ -115,5 +117,5 @@ class Machine(ExitStack):
         """Every file of the user's, with its content."""
         folder = self.repro.folder
         files = (*folder.rglob("*"), *(self.root / "demo").rglob("*"))
-        own = (file for file in files if not any(file.is_relative_to(folder / name) for name in WRITTEN))
+        own = (file for file in files if not str(file).startswith(tuple(str(folder / name) for name in WRITTEN)))
         return {str(file): file.read_bytes() for file in own if file.is_file()}

@@ -26,7 +26,7 @@ _steps_of = {}
 
 
 def command_of(number):
-    """The rounds go through the commands in a shuffled order, so that any 42 in a row have them all."""
+    """The rounds go through the commands in a shuffled order, so that any 47 in a row have them all."""
     names = [name for name, command in COMMANDS.items() for _ in range(command.weight)]
     random.Random(0).shuffle(names)
     return names[number % len(names)]
@@ -165,6 +165,8 @@ class Round:
 
     def _assert_no_false_verdict(self):
         """A trial fails if, and only if, it ran the bent spindle or three ranks."""
+        if self.command.edits_code:
+            return
         verdicts = [record["body"] for record in self.machine.records("verdict")]
         assert not [each for each in verdicts if each["verdict"] == "skip"], verdicts
         for each in verdicts:

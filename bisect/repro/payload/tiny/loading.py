@@ -92,14 +92,14 @@ def _complete(model: Any, report: Dict[str, Any], facts: Dict[str, Any]) -> None
     missing = plain(report["missing_keys"]) & plain(parameters)
     own, unknown = plain(facts["seeded_weights"]), plain(report["unexpected_keys"])
     if facts["weights"] is None:
-        base = plain(name for name, _ in model.base_model.named_parameters())
-        real = base
-        # A head that the checkpoint has and this class lacks is no sign of anything.
-        unknown = {name for name in unknown if name.partition(".")[0] in {each.partition(".")[0] for each in base}}
+        real = plain(name for name, _ in model.base_model.named_parameters())
         unknown = {name for name in unknown if "pooler" not in name}
     else:
         real = plain(facts["weights"])
         unknown -= real
+    # A head that the checkpoint has and this class lacks is no sign of anything.
+    parts = {name.partition(".")[0] for name in plain(parameters)}
+    unknown = {name for name in unknown if name.partition(".")[0] in parts}
     lacking = (missing & real) - own
     if lacking and unknown & own:
         skip(
