@@ -173,3 +173,41 @@ def test_a_floor_in_a_list_that_the_build_reads_is_written_there(repro, index):
     repro.write("pyproject.toml", f'{system}{dynamic}[tool.backend]\nfile = "requirements.txt"\n')
     answer = bounds(repro, "import lib\nlib.A", "--write")
     assert listed.read_text() == "lib>=1.1\n", answer["reason"]
+
+
+@slow
+def test_a_floor_is_not_raised_for_a_package_that_a_younger_floor_brings(repro, index):
+    index.add("core", "1.0", "A = 1", date="2020-01-01")
+    index.add("core", "2.0", date="2021-01-01")
+    index.add("old", "1.0", "from core import A", requires=["core"], date="2020-06-01")
+    index.add("old", "1.1", requires=["core"], date="2021-02-01")
+    index.add("young", "1.0", date="2022-01-01")
+    repro.write("pyproject.toml", project("old>=1.0", "young>=1.0"))
+    answer = bounds(repro, "import old, young", "--write")
+    assert floors(answer) == [("old", "1.0", "1.0", "true"), ("young", "1.0", "1.0", "true")]
+    assert (answer["status"], answer["written"]) == ("passed", [])
+
+
+@slow
+def test_a_floor_is_true_if_it_passes_beside_the_packages_of_a_later_release(repro, index):
+    index.add("core", "1.0", date="2020-01-01")
+    index.add("core", "1.1", "A = 1", date="2020-07-01")
+    index.add("core", "2.0", date="2022-01-01")
+    for version, date in [("1.0", "2020-02-01"), ("1.1", "2020-03-01"), ("1.2", "2020-08-01")]:
+        index.add("lib", version, "from core import A", requires=["core"], date=date)
+    index.add("lib", "2.0", requires=["core"], date="2022-02-01")
+    repro.write("pyproject.toml", project("lib>=1.0"))
+    answer = bounds(repro, "import lib")
+    assert (floors(answer), answer["status"]) == ([("lib", "1.0", "1.0", "true")], "passed")
+
+
+@slow
+def test_a_floor_that_takes_setuptools_for_granted_is_true(repro, index):
+    index.add("setuptools", "40.0", date="2019-01-01", files={"pkg_resources.py": ""})
+    index.add("setuptools", "90.0", date="2023-01-01")
+    index.add("lib", "1.0", "import pkg_resources", date="2020-01-01")
+    index.add("lib", "1.1", date="2021-01-01")
+    index.add("idle", "1.0", date="2020-06-01")
+    repro.write("pyproject.toml", project("idle>=1.0", "lib>=1.0"))
+    answer = bounds(repro, "import idle, lib")
+    assert ([each[3] for each in floors(answer)], answer["status"]) == (["true", "true"], "passed")

@@ -52,6 +52,14 @@ class Company:
     has_old_tools: bool = False
     with_setuptools: bool = False
 
+    @property
+    def label(self) -> str:
+        if self.like:
+            return "with other packages"
+        return (
+            "with setuptools" if self.with_setuptools else "with older tools" if self.has_old_tools else "of its time"
+        )
+
 
 @dataclass
 class Bench:
@@ -138,7 +146,8 @@ class Bench:
         dates = [release.date for release in pins.values() if release.date]
         as_of = index.cutoff_after(max(dates)) if dates and not company.like else None
         exact = tuple(f"{name}=={release.version}" for name, release in sorted(pins.items()))
-        asked = (*self.running, *exact, *["setuptools"] * company.with_setuptools)
+        has_setuptools = company.with_setuptools or bool(company.like and company.like.get("setuptools"))
+        asked = (*self.running, *exact, *["setuptools"] * has_setuptools)
         try:
             own = resolve(self._asking((*asked, *self._younger(pins, as_of)), as_of, company.like))
         except Untestable:

@@ -56,7 +56,7 @@ class _Audit:
         # A package goes before those that it requires, so that its own false floor is never held against them.
         present = self.suite.before
         needs = needs_between(replace(present, pins=()), present)
-        self.ledger.checks = [Checked(floor) for floor in floors]
+        self.ledger.checks = [Checked(floor) for floor in sorted(floors, key=lambda each: each.name)]
         checks = sorted(self.ledger.checks, key=lambda each: -len(with_needs([each.floor.name], needs)))
         for checked in checks:
             self._check(checked, floors[checked.floor])

@@ -70,8 +70,8 @@ class Downward(Axis):
     def swapped(self, position: int, other: Lock) -> Setup:
         return self.beside(position, Company(other))
 
-    def once(self, position: int, company: Company | None = None, label: str = "") -> Tried:
-        spot = Spot(self.name, self.subject, f"{self.labels[position]} {label}".strip())
+    def once(self, position: int, company: Company | None = None) -> Tried:
+        spot = Spot(self.name, self.subject, self.labels[position] + (f" {company.label}" if company else ""))
         make = partial(self.beside, position, company) if company else partial(self.setup, position)
         return self.bench.tried(spot, make)
 
@@ -118,7 +118,7 @@ def _descend(checked: Checked, axis: Downward, low: int) -> None:
     bench, high = axis.bench, len(axis.labels) - 1
     passing = bench.tried_control().trial
     for _ in range(_MOST_SEARCHES):
-        other = _passes_otherwise(axis, low, [Company(bench.control)]) if high > low else None
+        other = _passes_beside(axis, low, [axis.company, Company(bench.control)]) if high > low else None
         if other or high == low:
             checked.lowest, checked.good = axis.releases[low], other[1] if other else passing
             checked.notes["other packages"] = {}
@@ -129,13 +129,8 @@ def _descend(checked: Checked, axis: Downward, low: int) -> None:
         if isinstance(found, LocksDiffer):
             high, passing, company = found.position, found.good, Company(found.good.setup.lock)
         elif isinstance(found, Boundary):
-            needs_setuptools = "pkg_resources" in (found.failure.message if found.failure else "")
-            companies = [
-                Company(),
-                Company(has_old_tools=True, with_setuptools=needs_setuptools),
-                Company(bench.control),
-            ]
-            if not (other := _passes_otherwise(axis, found.flip.before, companies)):
+            companies = [Company(), Company(has_old_tools=True), Company(bench.control)]
+            if not (other := _passes_beside(axis, found.flip.before, companies)):
                 checked.lowest, checked.found = axis.releases[found.flip.after], found
                 checked.good, checked.bad = found.good, found.bad
                 checked.notes |= {} if found.flip.is_exact else {"between": {}}
@@ -150,11 +145,14 @@ def _descend(checked: Checked, axis: Downward, low: int) -> None:
     checked.notes["unsettled"] = {"why": "whether a release passes depends on the packages beside it"}
 
 
-def _passes_otherwise(axis: Downward, position: int, companies: Sequence[Company]) -> tuple[Company, Trial] | None:
+def _passes_beside(axis: Downward, position: int, companies: Sequence[Company]) -> tuple[Company, Trial] | None:
+    """The first company in which the release passes."""
     for company in companies:
-        label = (
-            "with newer packages" if company.like else "with older tools" if company.has_old_tools else "of its time"
-        )
-        if company != axis.company and (tried := axis.once(position, company, label)).judgement.verdict == "good":
+        tried = axis.once(position, None if company == axis.company else company)
+        # Every environment once had setuptools, so old releases import it without requiring it.
+        if "pkg_resources" in tried.judgement.reason and not company.like and not company.with_setuptools:
+            company = replace(company, with_setuptools=True)
+            tried = axis.once(position, company)
+        if tried.judgement.verdict == "good":
             return company, tried.trial
     return None

@@ -11,6 +11,7 @@ from repro.chains.bounds.bench import Bench, Company
 from repro.chains.bounds.floors import Claims
 from repro.chains.bounds.lowest import Checked
 from repro.chains.releases import release_of
+from repro.chains.upgrade.naming import named_by
 from repro.engine.findings import Boundary
 from repro.engine.minimise import minimise
 from repro.engine.single import Tried
@@ -21,6 +22,7 @@ from repro.envs.releases import Release
 from repro.journal.ranges import Together
 
 _MOST_ROUNDS = 12
+_MOST_COMPANIES = 3
 
 
 def groups_of(checks: Sequence[Checked], claims: Claims, pythons: Sequence[str]) -> Iterator[tuple[str, list[Checked]]]:
@@ -43,7 +45,7 @@ def groups_of(checks: Sequence[Checked], claims: Claims, pythons: Sequence[str])
 def verify(checks: Sequence[Checked], bench: Bench) -> Together:
     for _ in range(_MOST_ROUNDS):
         pins = _lowest_that_agree(checks, bench)
-        tried = _best_of(pins, bench)
+        tried = _best_of(pins, checks, bench)
         if tried.judgement.verdict != "bad" or not (found := _to_raise(tried.trial, bench)):
             break
         release = release_of(found.good.setup.lock, found.subject)
@@ -78,15 +80,32 @@ def _lowest_that_agree(checks: Sequence[Checked], bench: Bench) -> dict[str, Rel
     return pins
 
 
-def _best_of(pins: dict[str, Release], bench: Bench) -> Tried:
+def _own_companies(checks: Sequence[Checked], failing: Trial) -> list[Company]:
+    """Those in which single floors passed: first of the packages that the failure points to, then of the oldest."""
+    named = named_by(failing.reading.failures, [each.floor.name for each in checks])
+
+    def rank(checked: Checked) -> tuple[bool, float]:
+        date = checked.lowest.date if checked.lowest else None
+        return checked.floor.name not in named, date.timestamp() if date else 0
+
+    return [Company(each.good.setup.lock) for each in sorted(checks, key=rank) if each.good][:_MOST_COMPANIES]
+
+
+def _best_of(pins: dict[str, Release], checks: Sequence[Checked], bench: Bench) -> Tried:
     """The first company that passes, or else the one of their time."""
-    spot, results = Spot("package", "", f"all floors on Python {bench.target.minor}"), []
+    spot, results = Spot("package", "", f"all floors on Python {bench.target.minor}"), list[Tried]()
     subject = next(iter(pins)) if len(pins) == 1 else None
 
     def beside(company: Company) -> Setup:
         return Setup(bench.scenario, bench.lock(pins, company), subject)
 
-    for company in (Company(), Company(bench.control), Company(has_old_tools=True)):
+    def companies() -> Iterator[Company]:
+        yield Company()
+        # The floors differ in age, so the youngest may bring a package that an older one was never meant for.
+        yield from _own_companies(checks, results[0].trial)
+        yield from (Company(bench.control), Company(has_old_tools=True))
+
+    for company in companies():
         results.append(bench.tried(spot, partial(beside, company)))
         if results[-1].judgement.verdict == "good":
             return results[-1]

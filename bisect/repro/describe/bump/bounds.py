@@ -11,7 +11,7 @@ NOTES = {
     "untestable": "{version} cannot be tested: {why}",
     "unsettled": "{why}",
     "unsteady": "{spot} both passed and failed, so no release is named",
-    "other packages": "it passes beside newer packages, but not beside those of its time",
+    "other packages": "it fails beside the packages of its time, and passes beside others",
     "together": "lower releases pass alone, but not beside the other floors",
     "between": "the releases between the two cannot be tested",
     "no python": "the project passes on no Python that can install it",
