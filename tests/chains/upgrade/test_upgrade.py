@@ -4,6 +4,7 @@ import pytest
 
 from tests.chains.bump.project import pins, publish_pytest
 from tests.command_line import OWN_PYTHON
+from tests.loopback_index import wheel_files, zipped
 
 UNITTEST = ("--", "python", "-m", "unittest")
 PROJECT = '[project]\nname = "shop"\nversion = "1"\ndependencies = [\n  {}  # why\n]\n'
@@ -219,7 +220,9 @@ def test_a_release_without_a_wheel_is_built_and_one_beyond_this_python_is_named(
 def test_a_newest_release_that_does_not_install_hides_no_other_break(repro, index):
     index.series("lib", ["A = 1", ""])
     index.series("other", ["", ""])
-    index.add("other", "1.2", files={"other-1.2.data/nowhere/x": ""})
+    index.add("other", "1.2")
+    unknown_format = {"other-1.2.dist-info/WHEEL": "Wheel-Version: 9.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"}
+    index.uploads["other"][-1].data = zipped(wheel_files("other", "1.2", {}) | unknown_format)
     repro.write("requirements.txt", pins("lib==1.0 other==1.0"))
     repro.write("test_a.py", cases(a="lib.A"))
     answer = upgrade(repro)
@@ -245,3 +248,39 @@ def test_only_the_requirements_that_were_tested_are_written(repro, index):
     repro.write("test_a.py", cases(a="pass"))
     assert upgrade(repro, "--latest", "--write")["status"] == "passed"
     assert project.read_text() == text.replace("@", "1.3")
+
+
+@slow
+def test_a_project_without_pins_is_told_why_there_is_nothing_to_upgrade(repro, index):
+    index.series("lib", ["", ""])
+    repro.write("requirements.txt", "lib\n")
+    repro.write("test_a.py", cases(a="pass"))
+    answer = upgrade(repro)
+    assert answer["nothing_moved"] and "Nothing pins lib, so the run started from today's" in answer["reason"]
+
+
+@slow
+def test_a_project_that_is_red_all_over_gets_a_short_list(repro, index):
+    index.series("lib", [""])
+    repro.write("requirements.txt", "lib\n")
+    repro.write("test_a.py", cases(**dict.fromkeys("abcdefghijkl", "self.fail()")))
+    said = repro("upgrade", "--python", OWN_PYTHON, *UNITTEST).out
+    assert "and 4 more" in said and "uv pip compile FILE --exclude-newer DATE" in said
+
+
+@slow
+def test_one_error_at_several_lines_is_said_once(repro, index):
+    index.series("lib", ["A = 1", ""])
+    repro.write("requirements.txt", pins("lib==1.0"))
+    repro.write("test_a.py", cases(a="lib.A", b="lib.A + 1"))
+    said = repro("upgrade", "--python", OWN_PYTHON, *UNITTEST).out
+    assert (said.count("  failure  "), said.count("  at  ")) == (1, 2)
+
+
+@slow
+def test_a_write_that_time_cuts_short_says_that_nothing_was_written(repro, index):
+    index.series("lib", ["", "import time; time.sleep(60)"])
+    repro.write("requirements.txt", pins("lib==1.0"))
+    repro.write("test_a.py", cases(a="pass"))
+    answer = upgrade(repro, "--write", "--time-budget", "10s")
+    assert answer["out_of_time"] and "Nothing was written" in answer["reason"]

@@ -93,7 +93,8 @@ def test_a_culprit_that_no_file_names_is_held_and_the_line_ends_stay(repro, inde
 @pytest.mark.parametrize("tool", ["poetry", "pdm"])
 def test_poetry_and_pdm_write_their_own_locks(tool, repro, index, tmp_path):
     subprocess.run([UV, "venv", "-q", "--python", sys.executable, tmp_path / "tool"], check=True)
-    subprocess.run([UV, "pip", "install", "-q", "--python", tmp_path / "tool", tool], check=True)
+    wanted = {"pdm": "pdm[locked]"}.get(tool, tool)
+    subprocess.run([UV, "pip", "install", "-q", "--python", tmp_path / "tool", wanted], check=True)
     repro.variables |= {"PATH": f"{tmp_path}/tool/bin:{os.environ['PATH']}", "VIRTUAL_ENV": "", "PDM_CHECK_UPDATE": "0"}
     repro.variables |= {"POETRY_KEYRING_ENABLED": "false", "PDM_USE_VENV": "0", "PDM_PYTHON": sys.executable}
     repro.variables |= {f"{tool.upper()}_CACHE_DIR": str(tmp_path / "stored")}

@@ -34,7 +34,7 @@ def present_state(request: BumpRequest, trials: Trials, dossier: Dossier) -> Sui
     trial = suite.run(frozenset())
     if doubt := proof.ran_elsewhere(trial) or _unfit(trial):
         dossier.doubts.append(doubt.about(suite.scenario.name))
-        if doubt.topic == "present red" and (free := _unpinned(suite)):
+        if doubt.topic == "present red" and (free := unpinned_in(suite)):
             dossier.remarks.append(Doubt("unpinned", {"packages": free}))
         dossier.already_failing += [failure for failure in trial.reading.failures if failure.test]
         return None
@@ -45,7 +45,7 @@ def present_state(request: BumpRequest, trials: Trials, dossier: Dossier) -> Sui
     return suite
 
 
-def _unpinned(suite: Suite) -> list[str]:
+def unpinned_in(suite: Suite) -> list[str]:
     """What the project names and leaves to the resolver. A new release of these can turn it red with no edit."""
     new, locker = suite.locks.new, suite.locks.locker
     named = locker.names(locker.request.selection, new) - {pin.name for pin in new.state.pins} if new else set()

@@ -8,7 +8,7 @@ from packaging.version import Version
 from repro.axes.axis import Setup
 from repro.chains.bump.chain import deliver
 from repro.chains.bump.dossier import Doubt
-from repro.chains.bump.present import present_state
+from repro.chains.bump.present import present_state, unpinned_in
 from repro.chains.bump.request import BumpRequest
 from repro.chains.bump.states.indexes import using_indexes_of
 from repro.chains.bump.suite import Suite
@@ -38,6 +38,9 @@ def upgrade(request: BumpRequest, named: Sequence[str], trials: Trials, latest: 
                 _write(request, suite, outlook)
         except OutOfTime:
             outlook.out_of_time = True
+        if (outlook.reach or outlook.out_of_time) and not outlook.passing and (request.write or request.patch):
+            facts = {"why": "no newer set was verified"}
+            outlook.remarks.append(Doubt("not written" if request.write else "no patch", facts))
         return result_of(outlook, request, trials)
 
 
@@ -47,6 +50,8 @@ def _look_ahead(suite: Suite, reach: Reach, outlook: Outlook) -> None:
     except Untestable as obstacle:
         outlook.doubts.append(Doubt("no newest", {"why": obstacle.cause}))
         return
+    if not suite.changes and (free := unpinned_in(suite)):
+        outlook.remarks.append(Doubt("newest already", {"packages": free}))
     if suite.before.target.conda:
         outlook.remarks.append(Doubt("conda stays"))
     if (judgement := suite.baseline.judge(newest.reading)).verdict == "skip":
@@ -138,8 +143,6 @@ def _run(suite: Suite, lock: Lock, label: str) -> Trial:
 
 
 def _write(request: BumpRequest, suite: Suite, outlook: Outlook) -> None:
-    if request.write and not outlook.passing:
-        outlook.remarks.append(Doubt("not written", {"why": "no newer set was verified"}))
     if outlook.passing and (request.write or request.patch):
         passes = partial(suite.passes, spot=Spot("package", "", "what is written"))
         proof = Proof(suite.locks.locker, outlook.passing.setup.lock, passes)

@@ -114,8 +114,9 @@ def lists(bump: Bump) -> Iterator[Listing]:
     if bump.suspects:
         yield "Not ruled out", "text", [_moved(change) for change in bump.suspects]
     if isinstance(bump, Upgrade | Bounds):
-        if bump.already_failing:
-            yield "Failing now", "text", bump.already_failing
+        if failing := bump.already_failing:
+            more = [f"and {len(failing) - MOST_LISTED} more"] if failing[MOST_LISTED:] else []
+            yield "Failing now", "text", [*failing[:MOST_LISTED], *more]
         yield from upgrade.lists(bump) if isinstance(bump, Upgrade) else bounds.lists(bump)
     else:
         yield from _lists(bump)

@@ -11,7 +11,7 @@ Topic = Literal[
     "untested files", "untested packages", "unbuilt member", "added tools", "held at old", "not written", "no patch",
     "later steps", "no present state", "no tests", "present red", "no newest", "unexplained", "unsteady", "no safe set",
     "python left out", "stale lock", "conda stays", "written otherwise", "beyond this python", "does not install",
-    "unpinned",
+    "unpinned", "newest already",
 ]  # fmt: skip
 
 _SET_UP = "Give what it needs with --group, --extra, --with, --env, --network or --timeout."
@@ -88,7 +88,12 @@ _SENTENCES: dict[Topic, tuple[str, str]] = {
     ),
     "unpinned": (
         "Nothing pins {packages}, so today's releases ran. `repro bisect --project -- COMMAND` finds one that broke "
-        "you.\nTo start from a day when the tests passed, lock the project first: uv lock --exclude-newer DATE",
+        "you.\nTo start from a day when the tests passed, pin the project first: `uv lock --exclude-newer DATE`, or "
+        "`uv pip compile FILE --exclude-newer DATE -o requirements.txt`.",
+        "",
+    ),
+    "newest already": (
+        "Nothing pins {packages}, so the run started from today's releases. Your own environment may have older ones.",
         "",
     ),
     "no newest": (

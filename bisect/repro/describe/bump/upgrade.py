@@ -45,8 +45,10 @@ def facts(upgrade: Upgrade, finding: Finding, quote: Quote) -> Iterator[tuple[st
     if len({found.package for found in breaks}) > 1:
         yield "", "they fail only together"
     said: set[str] = set()
+    previous = None
     for symptom in dict.fromkeys(each for found in breaks for each in found.symptoms):
-        yield from symptom_rows(symptom, quote)
+        yield from (row for row in symptom_rows(symptom, quote) if row[0] != "failure" or symptom.failure != previous)
+        previous = symptom.failure
         yield from (("advice", quote(sentence)) for sentence in symptom.advice if sentence not in said)
         said.update(symptom.advice)
     if any(found.hides for found in breaks):
