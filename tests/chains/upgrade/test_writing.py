@@ -13,6 +13,7 @@ from repro.envs.lockfiles.document import Disk
 from repro.envs.lockfiles.folders import ANY_TARGET, side_in
 from repro.envs.lockfiles.formats import read_side
 from repro.envs.lockfiles.selection import Selection
+from tests.chains.bump.project import publish_pytest
 from tests.command_line import OWN_PYTHON
 
 UV = find_uv_bin()
@@ -110,3 +111,25 @@ def test_poetry_and_pdm_write_their_own_locks(tool, repro, index, tmp_path):
     assert upgraded(repro, index, lock, "--latest") == [f"{tool}.lock", "pyproject.toml"]
     assert project.read_text() == text.replace("<1.1", "<1.2")
     run(repro, tool, *{"poetry": ("check", "--lock"), "pdm": ("lock", "--check")}[tool])
+
+
+def test_a_compiled_list_gains_what_only_another_list_had(repro, index):
+    index.add("core", "1.0")
+    index.add("lib", "1.0")
+    index.add("lib", "1.1", requires=["core"])
+    listed = repro.write("requirements.txt", "lib==1.0\n    # via shop\n")
+    repro.write("requirements-dev.txt", "core==1.0\n    # via shop\n")
+    repro.write("check.py", "import lib")
+    repro.json("upgrade", "--write", "--python", OWN_PYTHON, "--", "python", "check.py")
+    assert listed.read_text() == "lib==1.1\n    # via shop\ncore==1.0\n    # via lib\n"
+
+
+def test_the_answer_is_about_the_files_as_they_were_before_writing(repro, index):
+    publish_pytest(index)
+    index.series("lib", ["", ""])
+    repro.write("requirements.txt", "lib==1.0\n")
+    repro.write("requirements-dev.txt", "-r shared.txt\n")
+    repro.write("shared.txt", f"lib==1.0\npytest=={pytest.__version__}\n")
+    repro.write("test_a.py", "def test_a(): pass")
+    answer = repro.json("upgrade", "--write", "--python", OWN_PYTHON)
+    assert len(answer["written"]) == 2 and "also got pytest" not in answer["reason"]

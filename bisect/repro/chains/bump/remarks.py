@@ -65,7 +65,7 @@ def _left_out(dossier: Dossier, request: BumpRequest) -> Iterator[Doubt]:
             Doubt("unbuilt member", {"path": "The project" if path == "." else path, "why": why})
             for path, why in unbuilt
         )
-        if tools := suite.locks.added_tools:
+        if tools := suite.added_tools:
             yield Doubt("added tools", {"packages": tools})
     if request.sides.unread:
         yield Doubt("untested files", {"files": list(request.sides.unread)})

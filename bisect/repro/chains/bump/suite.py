@@ -27,6 +27,11 @@ class Suite:
     """Hunts whatever the old state does not show."""
     unmoved: Spot | None = None
     """What a trial of the old state is called, if it has a name of its own."""
+    added_tools: list[str] = field(init=False)
+    """As the files stood before anything was written."""
+
+    def __post_init__(self) -> None:
+        self.added_tools = self.locks.added_tools
 
     @property
     def scenario(self) -> Scenario:

@@ -16,6 +16,7 @@ from repro.envs import index
 from repro.envs.indexes.logins import without_login
 from repro.envs.lock import Lock, Move, Pin, Target
 from repro.envs.lockfiles.document import Document
+from repro.envs.lockfiles.readers.requirements import with_included
 from repro.envs.metadata import marker_values
 from repro.errors import Untestable
 
@@ -40,6 +41,15 @@ def with_hashes_of(pin: Pin, text: str) -> str:
 def is_compiled(document: Document) -> bool:
     """Whether it is meant to hold all that its packages require."""
     return "# via" in document.text or "--hash" in document.text
+
+
+def lacked_by(document: Document, present: Lock, safe: Lock) -> list[Move]:
+    """What the new releases of a list bring, and so far only another list has. Each must install by itself."""
+    own = [line.name for line in _applying(document, safe.target)]
+    had = {line.name for each in with_included(document) for line in _applying(each, safe.target)}
+    had |= {pin.name for pin in present.needed_by(own).pins}
+    new = (pin for pin in safe.needed_by(own).pins if pin.name not in had and not (pin.url or pin.tree))
+    return [Move(pin.name, None, pin) for pin in new if present.get(pin.name)]
 
 
 def in_compiled_list(document: Document, moves: Sequence[Move], safe: Lock) -> str:

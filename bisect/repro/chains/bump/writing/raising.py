@@ -43,7 +43,8 @@ def edits_up_to(
                 rehash = partial(pinning.with_hashes_of, pin)
                 draft.edit(document, pinning.each_line(draft.current(document), pin.name, target, rehash))
         for document in filter(pinning.is_compiled, lists_of(side)):
-            draft.edit(document, pinning.in_compiled_list(draft.current(document), moves, safe))
+            own = sorted((*moves, *pinning.lacked_by(document, present, safe)), key=lambda move: move.name)
+            draft.edit(document, pinning.in_compiled_list(draft.current(document), own, safe))
         if format_of(side.documents[0]) in LOCKS:
             _relock(draft, side.documents[0], moves, safe, ceilings, locker.request.write or not target.image)
         else:
