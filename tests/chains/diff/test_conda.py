@@ -21,7 +21,8 @@ PACKAGING, MARKUPSAFE = [("packaging", "21.3", "22.0")], [("markupsafe", "2.0.1"
 def solve(*specs):
     gateway = rattler.Gateway(f"{REAL_CACHE}/conda/repodata")
     system = rattler.VirtualPackage.detect()
-    return asyncio.run(rattler.solve(["conda-forge"], list(specs), gateway=gateway, virtual_packages=system))
+    wanted = [rattler.MatchSpec(spec) for spec in specs]
+    return asyncio.run(rattler.solve(["conda-forge"], wanted, gateway=gateway, virtual_packages=system))
 
 
 def environment(repro, name, conda, pip):

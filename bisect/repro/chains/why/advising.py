@@ -3,23 +3,23 @@
 import csv
 import re
 from contextlib import suppress
+from importlib.util import decode_source
 
 from repro.chains.why.pair import Pair
 from repro.engine.findings import Boundary
-from repro.errors import BadInput
 from repro.explain.advice.links import link_for
 from repro.explain.advice.names import gone
 from repro.explain.advice.properties import recast
 from repro.explain.advice.signatures import altered
 from repro.explain.deprecations import Deprecation, deprecations_in
 from repro.explain.why import Advice, Explanation
-from repro.scenario.text import read_text
 from repro.verdict.messages import missing_name
 from repro.verdict.places import is_users
 
 _MOST_ALTERED = 3
 _MOST_WARNINGS = 2
 _MOST_FILES = 3
+_MOST_BYTES = 1 << 20
 
 
 def advise(pair: Pair) -> Explanation:
@@ -46,13 +46,17 @@ def _from_the_code(pair: Pair, warnings: tuple[Deprecation, ...]) -> Advice:
 def sources_of(pair: Pair) -> dict[str, str]:
     """The text of the user's files that the failure passes through."""
     frames = (pair.failure.place or pair.failure.frames) if pair.failure else ()
-    project = pair.bad.job.inputs.project if pair.bad.job else None
+    if not pair.bad.job or not (project := (inputs := pair.bad.job.inputs).project):
+        return {}
     files = dict.fromkeys(frame.file for frame in reversed(frames) if is_users(frame))
     found = {}
     for file in list(files)[:_MOST_FILES]:
-        with suppress(BadInput):
-            if project and (project.root / file).resolve().is_relative_to(project.root.resolve()):
-                found[file] = read_text(project.root / file, 1)
+        with suppress(OSError, SyntaxError, ValueError):
+            path = (project.root / file).resolve()
+            if inputs.code and path == (project.root / project.workdir / (inputs.script or "")).resolve():
+                found[file] = inputs.code
+            elif path.is_relative_to(project.root.resolve()) and path.stat().st_size <= _MOST_BYTES:
+                found[file] = decode_source(path.read_bytes())
     return found
 
 
