@@ -59,6 +59,7 @@ def request_for(job: Job, environment: Environment, place: Place, plan: Plan, fo
         **activation(prefix),
         "PYTEST_PLUGINS": ",".join(filter(None, ("_repro_pytest", scenario.env.get("PYTEST_PLUGINS")))),
         "REPRO_SITE_PACKAGES": f"{prefix}/{environment.site_packages}",
+        "REPRO_USERS_PYTHON": job.lock.target.existing or "",
         "REPRO_SUBJECT_MODULES": " ".join(modules),
         "REPRO_RECORD_MODELS": "1" if job.record_models else "",
         **(_tiny_variables(job, place) if scenario.tiny else {}),

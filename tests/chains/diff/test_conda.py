@@ -88,7 +88,7 @@ def test_a_bump_of_environment_yml_is_searched_and_not_written(real_repro, runne
 
 def test_a_bump_of_pixi_lock_is_traced_to_condas_python(real_repro):
     for folder, python in (("old", "3.11"), ("new", "3.12")):
-        records = solve(f"python {python}.*", "markupsafe 2.1.3")
+        records = solve(f"python {python}.*", "markupsafe 3.0.*")
         used = "".join(f"      - conda: {each.url}\n" for each in records)
         known = "".join(f"- conda: {each.url}\n  sha256: {each.sha256.hex()}\n" for each in records)
         head = (

@@ -143,6 +143,7 @@ def test_a_test_that_is_red_on_both_sides_hides_nothing(repro, index):
     repro.write("test_it.py", "import toy_lib\ndef test_red(): assert 0\ndef test_a(): assert toy_lib.A")
     answer = diff(repro, "good", "bad", None, "--", "pytest", "-q")
     assert (culprits(answer), answer["breaks"][0]["tests"]) == (FOUND, ["test_it.py::test_a"])
+    assert "also got" not in said(answer)
 
 
 @pytest.mark.slow

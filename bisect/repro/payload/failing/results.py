@@ -68,7 +68,10 @@ class Results:
 
 def _other_environment() -> Optional[str]:
     """The environment that runs these tests, unless it has the trial's packages."""
-    own = os.environ.get("REPRO_SITE_PACKAGES")
+    own, users = os.environ.get("REPRO_SITE_PACKAGES"), os.environ.get("REPRO_USERS_PYTHON")
+    if users:  # The trial runs in an environment of the user's, as it is.
+        folders = {os.path.realpath(os.path.dirname(python)) for python in (users, sys.executable)}
+        return sys.prefix if len(folders) > 1 and sys.prefix != sys.base_prefix else None
     return sys.prefix if own and os.path.realpath(own) not in map(os.path.realpath, sys.path) else None
 
 

@@ -166,6 +166,9 @@ class Locks:
         """The test runners that the command calls, and that neither the files nor the user asked for."""
         known = self.locker.names(self.locker.request.selection, self.new) if self.new else set()
         known |= set(map(requirement_name, self.scenario.packages))
+        if listing := self.locker.request.sides.after.listing:
+            known |= {pin.name for pin in listing.pins}
+            known |= {spec.name for spec in listing.conda.specs} if listing.conda else set()
         needed = (
             {name for pin in self.after.pins if pin.name in known for name in pin.needs}
             if isinstance(self.after, Lock)
