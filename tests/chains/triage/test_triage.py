@@ -234,3 +234,13 @@ def test_a_report_with_no_version_and_no_date_is_not_answered_with_the_cure(inde
 def test_a_failure_that_the_report_only_speaks_of_is_followed_back(index, triage, code):
     index.series(GIZMO, [f"works = True\n{PASS}", *[f"works = False\n{FAIL}"] * 3])
     assert culprit(triage("It crashes", code, f"{GIZMO}==1.3")) == f"{GIZMO} 1.1"
+
+
+@pytest.mark.parametrize(
+    ("own", "find"), [("1.1", "fix"), pytest.param("1.2", "regression", marks=slow)], ids=["older", "newer"]
+)
+def test_a_release_that_prints_what_is_expected_is_the_cure_unless_the_reporter_has_it(index, triage, own, find):
+    index.series(GIZMO, [SLOW, SLOW, PASS])
+    outputs = "### Expected\n\n```\n'fast'\n```", "### Actual\n\n```\n'slow'\n```"
+    result = triage("Odd", CODE, *outputs, f"{GIZMO} version: {own}")
+    assert (culprit(result), result["stages"][0]["find"]) == (f"{GIZMO} 1.2", find)

@@ -28,3 +28,16 @@ def test_output_is_found_however_it_is_spaced_but_not_inside_a_word():
     symptoms = Symptoms(["Out[4]: {'p': [0,1],", "  'q': 12.5}"])
     assert symptoms.holds("{'p': [0, 1], 'q': 12.5}")
     assert not symptoms.holds("12") and not symptoms.holds("")
+
+
+@pytest.mark.parametrize(
+    ("text", "is_asked"),
+    [
+        ("## Expected behavior\n>>> total()\n12\n## Actual behavior\n13", True),
+        ("**Expected**\n13\n**Got**\n12", False),
+        ("Expected:\n13\nand I get\n12", False),
+        ("## Expected behavior\nAnything but 12", False),
+    ],
+)
+def test_a_report_asks_for_an_output_that_stands_alone_under_its_heading(text, is_asked):
+    assert Symptoms(text.splitlines()).asks_for("12", instead_of="13") == is_asked

@@ -130,10 +130,21 @@ class Leads:
         later = self._survey(rest, survey.suspect).among_the_mentioned() if rest else None
         return later if later and later.good else None
 
+    def _the_right_way_round(self, lead: Lead, suspects: list[Suspect]) -> Lead:
+        """A newer release that prints what the report expects is the cure, unless the reporter has that release."""
+        compare = lead.keys.get("compare")
+        if not lead.good or not isinstance(compare, dict) or any(each.own == lead.bad for each in suspects):
+            return lead
+        old, new = compare.get("expected", ""), compare.get("actual", "")
+        if not self.rehearsal.paste.symptoms.asks_for(new, instead_of=old):
+            return lead
+        turned = compare | {"expected": new, "actual": old}
+        return replace(lead, good=lead.bad, bad=lead.good, keys={"compare": {k: v for k, v in turned.items() if v}})
+
     def _each_suspect(self, lead: Lead, suspects: list[Suspect]) -> Iterator[Lead]:
         """A version that the report names is tried before any walk, which may take long and find nothing."""
         if lead.good:
-            yield lead
+            yield self._the_right_way_round(lead, suspects)
             return
         held = _holding(lead.draft, lead.subject, lead.bad.version)
         walks = [lead]

@@ -11,6 +11,8 @@ from repro.verdict.wording import headline, mentions, same_wording, words_of
 
 # A traceback that is cut off before its last line says nothing of the error.
 _QUOTED_ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Exception): \S|^[A-Z]\w*Error$|^(?:[a-z_]\w*\.)+[A-Z]\w+: \S", re.M)
+# From "Expected behavior" to the next heading.
+_EXPECTED = re.compile(r"^[#* ]*(?:expected|what did you expect)\b.*\n((?:(?!#+ |\*\*|actual\b).*\n?)*)", re.I | re.M)
 _FEWEST_WORDS = 3
 # A program's own complaint has no type to know it by, and often ends in a path.
 _WORDS_OF_AN_OPENING = 10
@@ -70,6 +72,11 @@ class Symptoms:
         wanted = _squeezed(output)
         return bool(wanted.strip()) and wanted in self._squeezed
 
+    def asks_for(self, output: str, instead_of: str) -> bool:
+        """Whether the report gives the one output as what it expects, and nothing that only the other has."""
+        asked, one, other = map(_rows, ("\n".join(_EXPECTED.findall(self.text)), output, instead_of))
+        return bool(one - other) and one - other <= asked and asked.isdisjoint(other - one)
+
     def quotes_a_line_of(self, output: str) -> bool:
         """Whether the report has the opening of any sentence that a program printed."""
         openings = (" ".join(line.split()[:_WORDS_OF_AN_OPENING]) for line in output.splitlines()[-200:])
@@ -103,3 +110,7 @@ def _claims(failure: Failure) -> list[tuple[str, str]]:
 def _squeezed(text: str) -> str:
     """Words, numbers and signs, each between single spaces."""
     return " {} ".format(" ".join(re.findall(r"\d+(?:\.\d+)+|\w+|[^\s\w`\\]", text)))
+
+
+def _rows(text: str) -> set[str]:
+    return {row for row in map(_squeezed, text.splitlines()) if row.strip()}
