@@ -244,3 +244,10 @@ def test_a_release_that_prints_what_is_expected_is_the_cure_unless_the_reporter_
     outputs = "### Expected\n\n```\n'fast'\n```", "### Actual\n\n```\n'slow'\n```"
     result = triage("Odd", CODE, *outputs, f"{GIZMO} version: {own}")
     assert (culprit(result), result["stages"][0]["find"]) == (f"{GIZMO} 1.2", find)
+
+
+def test_a_stray_word_does_not_hide_the_import_that_fails(index, triage):
+    index.series(GIZMO, [PASS, ""])
+    error = "ImportError: cannot import name 'spin' from 'gizmo_for_tests'"
+    result = triage("Gone", "python\nfrom gizmo_for_tests import spin", error, f"{GIZMO}==1.1")
+    assert culprit(result) == f"{GIZMO} 1.1" and result["repairs"][0].startswith("Left out `python`")

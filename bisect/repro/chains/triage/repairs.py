@@ -80,8 +80,11 @@ def past_the_failure(draft: Draft, trial: Trial) -> Draft | None:
     if statement is None:
         return None
     text = draft.program.files[file]
-    needed = {name for node in code.after(text, statement) for name in code.read_by(node)}
+    later = code.after(text, statement)
+    needed = {name for node in later for name in code.read_by(node)}
     rest = [node for node in code.statements(text) if not isinstance(node, ast.Import | ast.ImportFrom)]
+    # An import may be all that a report is about, and a stray word above it must not hide that.
+    rest += later if isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Name) else []
     if code.bound_by(statement) & needed or not [node for node in rest if node is not statement]:
         return None
     told = Repair("dropped", ast.unparse(statement).partition("\n")[0], trial.reading.failures[0].summary)
