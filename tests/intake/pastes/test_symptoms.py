@@ -2,6 +2,7 @@ import pytest
 
 from repro.intake.pastes.symptoms import Symptoms
 from repro.verdict.failure import Failure
+from repro.verdict.tracebacks import Frame
 
 FAILURE = Failure("exception", "lib.errors.ShapeError", "value of shape (3,) cannot be spread over /tmp/x/table")
 
@@ -41,3 +42,26 @@ def test_output_is_found_however_it_is_spaced_but_not_inside_a_word():
 )
 def test_a_report_asks_for_an_output_that_stands_alone_under_its_heading(text, is_asked):
     assert Symptoms(text.splitlines()).asks_for("12", instead_of="13") == is_asked
+
+
+@pytest.mark.parametrize(
+    ("kind", "line", "file", "is_shown"),
+    [
+        ("KeyError", "table.draw()", "lib/tables.py", True),
+        ("KeyError", "table.fill()", "lib/tables.py", False),
+        ("KeyError", "table.draw()", "lib/colours.py", False),
+        ("ImportError", "table.draw()", "lib/tables.py", False),
+    ],
+)
+def test_a_traceback_that_is_cut_off_shows_the_failure_that_takes_its_path(kind, line, file, is_shown):
+    cut = [
+        '  File "job.py", line 9, in <module>',
+        "    table.draw()",
+        r'  File "C:\site-packages\lib\tables.py", line 5',
+    ]
+    own = Frame("report_script.py", 3, "<module>", line)
+    failure = Failure(
+        "exception", kind, "7", frames=(own, Frame(f"/env/site-packages/{file}", 8, "draw")), place=(own,)
+    )
+    assert Symptoms(cut).shows(failure) == is_shown
+    assert not Symptoms([*cut, "TypeError: no width"]).shows(failure)

@@ -11,6 +11,9 @@ from repro.verdict.wording import headline, mentions, same_wording, words_of
 
 # A traceback that is cut off before its last line says nothing of the error.
 _QUOTED_ERROR = re.compile(r"\b[A-Z]\w*(?:Error|Exception): \S|^[A-Z]\w*Error$|^(?:[a-z_]\w*\.)+[A-Z]\w+: \S", re.M)
+_LIBRARY_FRAME = re.compile(r'File ".*-packages[/\\]([^"]+)", line \d+')
+# What a trial lacks fails on the same path as the report's bug.
+_OF_A_LACK = ("ImportError", "ModuleNotFoundError", "FileNotFoundError", "OSError")
 # From "Expected behavior" to the next heading.
 _EXPECTED = re.compile(r"^[#* ]*(?:expected|what did you expect)\b.*\n((?:(?!#+ |\*\*|actual\b).*\n?)*)", re.I | re.M)
 _FEWEST_WORDS = 3
@@ -54,7 +57,15 @@ class Symptoms:
             return failure.type == "finite" and self.described == "nan"
         if _is_the_reporters_assertion(failure):
             return not self.quotes_an_error or self.names(failure) or "assert" in self.text
-        return any(self._quotes(kind, message) for kind, message in _claims(failure))
+        return any(self._quotes(kind, message) for kind, message in _claims(failure)) or self._retraces(failure)
+
+    def _retraces(self, failure: Failure) -> bool:
+        """Whether it starts at the line of a traceback that is cut off before its error, and passes the same files."""
+        if self.quotes_an_error or not failure.place or failure.type in _OF_A_LACK:
+            return False
+        files = {re.sub(r"\\+", "/", path) for path in _LIBRARY_FRAME.findall(self.text)}
+        passed = {frame.file.rpartition("-packages/")[2] for frame in failure.frames}
+        return bool(files) and files <= passed and self.holds(failure.place[-1].code or "")
 
     def _quotes(self, kind: str, message: str) -> bool:
         said = " ".join(headline(message))
