@@ -32,7 +32,7 @@ _REPAIRS: dict[RepairKind, str] = {
     "caught": "Compared what `{what}` raises, since the report shows two exceptions.",
     "listed versions": "Used the versions that the report lists: `{what}`.",
     "version": "Took {detail} for {what}, which is not on the index.",
-    "newest": "Started at {what}, the newest release as of the report, which names no version.",
+    "newest": "Started at {what}, since the report names no version. `--date` starts at that day's newest release.",
 }
 _LACKS: dict[LackKind, str] = {
     "code": "Code that shows the problem. The report holds none that can run.",
@@ -47,7 +47,8 @@ _LACKS: dict[LackKind, str] = {
     "time": "A smaller example. The code did not finish in {what} seconds.",
     "other error": "Code that gets as far as the problem. With {what} it stops with `{detail}`.",
     "passes": "The exact versions, and whatever else the failure needs. The code runs without it on {what}.",
-    "no difference": "A version that works, and what it prints. Nothing that the report shows differs on {what}.",
+    "no difference": "Code that prints or asserts what is wrong, with its output as text on a version that works. "
+    "Nothing that the report shows differs on {what}.",
     "untestable": "An environment in which it can run. {what} cannot be tested here: `{detail}`.",
     "version": "The version of {what} that fails, and one that works.",
 }

@@ -78,7 +78,7 @@ def test_a_distant_change_that_the_report_does_not_show_is_nobodys_fault(index, 
     index.series(GIZMO, [PASS, PASS, SLOW, SLOW, SLOW])
     result = triage("It looks odd", CODE, f"{GIZMO} version: 1.4")
     assert (result["status"], result["culprit"]) == ("not_reproduced", None)
-    assert result["missing"][0].startswith("A version that works")
+    assert result["missing"][0].startswith("Code that prints or asserts what is wrong")
 
 
 @slow
