@@ -251,3 +251,15 @@ def test_a_stray_word_does_not_hide_the_import_that_fails(index, triage):
     error = "ImportError: cannot import name 'spin' from 'gizmo_for_tests'"
     result = triage("Gone", "python\nfrom gizmo_for_tests import spin", error, f"{GIZMO}==1.1")
     assert culprit(result) == f"{GIZMO} 1.1" and result["repairs"][0].startswith("Left out `python`")
+
+
+def test_a_submodule_that_the_package_forgot_to_import_does_not_hide_the_change(index, triage):
+    index.series(GIZMO, [PASS, f"import wsgiref\nwsgiref.util\n{SLOW}"])
+    result = triage("Odd", CODE, "It gives 'slow' for 'fast'.", f"{GIZMO}==1.1")
+    assert (culprit(result), result["failure"]["kind"]) == (f"{GIZMO} 1.1", "output")
+
+
+def test_a_crash_that_the_report_does_not_quote_gives_way_to_the_output_that_it_does(index, triage):
+    for version, code in {"1.0": PASS, "1.1": FAIL, "1.1.1": PASS, "1.1.2": SLOW}.items():
+        index.add(GIZMO, version, code)
+    assert culprit(triage("Odd", CODE, f"Since {GIZMO} 1.1 it gives 'slow' for 'fast'.")) == f"{GIZMO} 1.1.2"

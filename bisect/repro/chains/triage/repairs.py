@@ -145,7 +145,8 @@ def _repairs(draft: Draft, trial: Trial, place: Place, rehearsal: Rehearsal) -> 
     if not draft.keys.get("tiny") and not draft.keys.get("model") and lacks_tiny("\n".join(failure.texts)):
         yield draft.having(Repair("tiny"), tiny=True)
     # `import packaging` does not bring `packaging.version`, which something else had imported for the reporter.
-    if (inner := _NO_SUBMODULE.search(failure.message)) and (file := _raising_file(draft, failure)):
+    file = _raising_file(draft, failure) or draft.program.script
+    if (inner := _NO_SUBMODULE.search(failure.message)) and file:
         yield _importing(draft, file, f"import {inner[1]}.{inner[2]}", paste)
     lacking = [name for name in _asked_for(failure, paste) if not trial.job.lock.get(name)]
     for package in lacking[:_MOST_PACKAGES_TRIED]:

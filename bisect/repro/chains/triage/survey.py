@@ -74,6 +74,8 @@ class Survey:
             if lead and is_shown:
                 return lead
             unshown = unshown or lead
+        if unshown and (quoted := self._past_an_unquoted_crash(unshown)):
+            return quoted
         # The report does not name this older release, and the output that it quotes may have changed earlier.
         is_doubtful = unshown and unshown.good in before and is_quoted(unshown.trial, self.rehearsal)
         if is_doubtful and (earlier := self.further_away(sides=2)):
@@ -81,6 +83,14 @@ class Survey:
         if unshown is None or any(repair.kind == "dropped" for repair in self.draft.repairs):
             return None
         return replace(unshown, draft=unshown.draft.having(Repair("unquoted")))
+
+    def _past_an_unquoted_crash(self, crash: Lead) -> Lead | None:
+        """The first release of a series may have a crash of its own, which hides the output that the report quotes."""
+        last = self.suspect.implied
+        if passes(crash.trial) or not crash.good or not last or not self.draft.keys.get("compare"):
+            return None
+        lead, is_shown = Survey(self.draft, self.suspect, last, self.rehearsal)._against(crash.good, sides=1)
+        return lead if is_shown else None
 
     def further_away(self, sides: int = 1) -> Lead | None:
         """Some output differs between any two distant releases, so here only what the report shows counts."""
