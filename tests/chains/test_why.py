@@ -216,4 +216,5 @@ def test_with_a_clone_the_proved_hunk_leads_to_its_commit_without_a_bisection(re
     repro.write("check.py", CHECK)
     answer = repro.json(*SEARCH, "--why", *(() if is_inside else ("--repo", clone.path)))
     assert answer["culprit"]["point"] == guilty and answer["why"]["verified"] and answer["why"]["bad"] == guilty[:10]
-    assert len({trial["point"] for trial in answer["trials"] if trial["axis"] == "commit"} - {"1.0", "1.1"}) == 2
+    # The bad end, which every search tries, and then only the commit and its parent.
+    assert len({trial["point"] for trial in answer["trials"] if trial["axis"] == "commit"}) == 3
