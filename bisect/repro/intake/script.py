@@ -5,13 +5,13 @@ import builtins
 import re
 import sys
 import textwrap
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from repro.intake.lines import Fact, Line
 from repro.scenario.names import package_name
+from repro.scenario.scripts.code import parsed
 
 _IMPORT = re.compile(r"\s*(?:import [\w.]+(?: as \w+)?(?:, ?[\w.]+(?: as \w+)?)*\s*(?:[;#].*)?$|from [\w.]+ import \S)")
 _PYTHON_FENCES = ("python", "py", "python3", "pycon", "ipython")
@@ -166,14 +166,7 @@ def _is_code(tree: ast.Module | None) -> bool:
 
 
 def parse_as_typed(text: str) -> ast.Module | None:
-    if len(text) > _MOST_CHARACTERS:
-        return None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            return ast.parse(text)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return None
+    return parsed(text) if len(text) <= _MOST_CHARACTERS else None
 
 
 def _parse(text: str) -> ast.Module | None:
