@@ -10,6 +10,7 @@ from repro import progress
 from repro.envs import cache, eviction, index, scope, tampering, torch_index
 from repro.envs.builds import is_source, run_build
 from repro.envs.holds import Hold
+from repro.envs.index_settings import index_settings
 from repro.envs.lock import Lock, Pin, Target
 from repro.envs.usage import readable
 from repro.envs.uv import UvFailed
@@ -49,11 +50,16 @@ def _is_built(pins: Sequence[Pin], built: Path) -> bool:
 
 
 def _paths(pins: Sequence[Pin], target: Target) -> tuple[Path, Path]:
+    names = scope.once(("layer names", tuple(pins), target, index_settings()), partial(_names, pins, target))
+    folder = cache.area("layers")
+    return folder / names[0], folder / names[1]
+
+
+def _names(pins: Sequence[Pin], target: Target) -> list[str]:
     main = next((pin for pin in pins if pin.name == "torch"), pins[0])
     key = cache.digest([(*pin.identity, pin.origin()) for pin in pins], target.minor, target.platform)
-    names = (f"{main.name}-{main.version}-py{target.minor}-{each}" for each in (key, cache.digest(key, target.image)))
-    from_wheels, built = (cache.area("layers") / (main.tree or name) for name in names)
-    return from_wheels, built
+    keys = key, cache.digest(key, target.image)
+    return [main.tree or f"{main.name}-{main.version}-py{target.minor}-{each}" for each in keys]
 
 
 def layers_like(name: str, version: str, target: Target) -> list[Path]:

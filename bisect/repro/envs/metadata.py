@@ -2,6 +2,7 @@
 
 import configparser
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from repro.envs.lock import Target
+
+_OF_AN_EXTRA = re.compile(r"""; *extra *== *['"][\w.-]+['"]$""")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Distribution:
         """Those that apply to the target, without their markers. Raises InvalidRequirement for a malformed one."""
         applying = []
         for text in self.field("Requires-Dist"):
+            if not extras and _OF_AN_EXTRA.search(text):  # transformers has hundreds, and parsing them is slow.
+                continue
             try:
                 requirement = Requirement(text)
             except InvalidRequirement:

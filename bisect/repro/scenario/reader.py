@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -64,7 +65,12 @@ def parse_scenario(text: str, path: Path, overrides: Mapping[str, Any] | None = 
 def locate(path: Path, *place: str | int) -> str:
     """`file:line` of a key, for an error that is found only later, such as an unknown version."""
     path = find_scenario(path)
-    return f"{path}:{_mapping_tree(read_text(path, LIMIT_MB), path).line_of(place)}"
+    return f"{path}:{_lines_in(read_text(path, LIMIT_MB), path)(place)}"
+
+
+@lru_cache(maxsize=1)
+def _lines_in(text: str, path: Path) -> Callable[[Place], int]:
+    return _mapping_tree(text, path).line_of
 
 
 def validate(data: Mapping[str, Any], where: Callable[[Place], str]) -> Scenario:
