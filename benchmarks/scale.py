@@ -3,7 +3,6 @@
 python benchmarks/scale.py [commits|cells|pins|files]...
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -80,12 +79,8 @@ def over_pins(folder: Path, count: int) -> Timed:
         for name in moved or names:
             publish(folder / "index", name, versions[name])
     (project / "check.py").write_text(f"import {names[60]} as it\nassert it.VERSION < 2\n")
-    os.environ["UV_DEFAULT_INDEX"] = (folder / "index").as_uri()
-    try:
-        sides = ("--before", "before.txt", "--after", "after.txt")
-        return time_repro(["bump", "--script", "check.py", *sides, "--runner", "local"], folder / "cache", project)
-    finally:
-        del os.environ["UV_DEFAULT_INDEX"]
+    words = ["bump", "--script", "check.py", "--before", "before.txt", "--after", "after.txt", "--runner", "local"]
+    return time_repro(words, folder / "cache", project, UV_DEFAULT_INDEX=(folder / "index").as_uri())
 
 
 def over_files(folder: Path, count: int) -> Timed:

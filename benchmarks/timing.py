@@ -29,8 +29,8 @@ class Timed:
     phases: Mapping[str, float] = field(default_factory=dict)
 
 
-def time_repro(arguments: Sequence[object], cache: Path, cwd: Path) -> Timed:
-    variables = _VARIABLES | {"REPRO_CACHE_DIR": str(cache)}
+def time_repro(arguments: Sequence[object], cache: Path, cwd: Path, **settings: str) -> Timed:
+    variables = _VARIABLES | {"REPRO_CACHE_DIR": str(cache)} | settings
     marks: list[tuple[str, float]] = []
     peak = [0.0]
     with tempfile.TemporaryFile() as output:

@@ -159,13 +159,19 @@ def build_once(
     added to it later is removed, bytecode apart.
     """
     (hold or _for_good).add(root(), path)
-    if not (checks.was_checked(path) and path.is_dir()):
+    if not use_again(path):
         with exclusive(path), disk_errors():
             if not _is_whole(path, vouch):
                 _build(path, build)
+        use_again(path)
+    return path
+
+
+def use_again(path: Path) -> bool:
+    """Whether this run has found the folder whole, and it is still there. The caller holds it."""
     with suppress(OSError):
         os.utime(path)  # Eviction goes by the time of last use.
-    return path
+    return checks.was_checked(path) and path.is_dir()
 
 
 def is_whole(path: Path, vouch: checks.Vouch | None = None) -> bool:

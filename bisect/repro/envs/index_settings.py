@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import quote, unquote, urlsplit
 
+from repro.envs import scope
 from repro.envs.cache import digest
 from repro.errors import BadInput
 from repro.secrets import redact
@@ -75,7 +76,8 @@ def also_using(indexes: Iterable[str] = (), links: Iterable[str] = ()) -> Iterat
 
 
 def index_settings() -> IndexSettings:
-    return _read(os.getcwd(), tuple(os.environb.items()), _added.get() or _Added())
+    folder, added = os.getcwd(), _added.get() or _Added()
+    return scope.once(("index settings", folder, added), lambda: _read(folder, tuple(os.environb.items()), added))
 
 
 @functools.lru_cache(maxsize=8)

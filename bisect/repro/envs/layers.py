@@ -41,18 +41,35 @@ def groups(lock: Lock) -> list[tuple[Pin, ...]]:
 
 def layer_path(pins: Sequence[Pin], target: Target) -> Path:
     """Both runners share what came as wheels. What was built serves only the place that it was built in."""
-    from_wheels, built = _paths(pins, target)
-    return built if _is_built(pins, built) else from_wheels
+    return _finder(target)(pins)
+
+
+def _finder(target: Target) -> Callable[[Sequence[Pin]], Path]:
+    """For a lock of thousands, whose every trial would else look up the settings for each."""
+    paths = _paths_for(target)
+
+    def find(pins: Sequence[Pin]) -> Path:
+        from_wheels, built = paths(pins)
+        return built if _is_built(pins, built) else from_wheels
+
+    return find
 
 
 def _is_built(pins: Sequence[Pin], built: Path) -> bool:
     return built.is_dir() or any(pin.url and is_source(pin.url) for pin in pins)
 
 
-def _paths(pins: Sequence[Pin], target: Target) -> tuple[Path, Path]:
-    names = scope.once(("layer names", tuple(pins), target, index_settings()), partial(_names, pins, target))
+def _paths_for(target: Target) -> Callable[[Sequence[Pin]], tuple[Path, ...]]:
+    """Gives a layer's path if it comes as wheels, and if it is built."""
     folder = cache.area("layers")
-    return folder / names[0], folder / names[1]
+    known = scope.once(("layers", folder, target, index_settings()), dict[tuple[Pin, ...], tuple[Path, ...]])
+
+    def paths(pins: Sequence[Pin]) -> tuple[Path, ...]:
+        if (key := tuple(pins)) not in known:
+            known[key] = tuple(folder / name for name in _names(pins, target))
+        return known[key]
+
+    return paths
 
 
 def _names(pins: Sequence[Pin], target: Target) -> list[str]:
@@ -68,7 +85,7 @@ def layers_like(name: str, version: str, target: Target) -> list[Path]:
 
 
 def is_installed(lock: Lock) -> bool:
-    return all(layer_path(pins, lock.target).is_dir() for pins in groups(lock))
+    return all(path.is_dir() for path in map(_finder(lock.target), groups(lock)))
 
 
 class _HeldLayers(dict[str, Path]):
@@ -80,17 +97,20 @@ class _HeldLayers(dict[str, Path]):
 
 def layers_of(lock: Lock) -> dict[str, Path]:
     """Each package's layer, installing those that are missing. They stay for as long as the mapping is kept."""
-    layers, every = _HeldLayers(), [(pins, layer_path(pins, lock.target)) for pins in groups(lock)]
+    layers, find, root = _HeldLayers(), _finder(lock.target), cache.root()
+    every = [(pins, find(pins)) for pins in groups(lock)]
     for _, path in every:
-        layers.hold.add(cache.root(), path)
+        layers.hold.add(root, path)
     missing = [pins for pins, path in every if not path.is_dir()]
     if len(missing) > 1:
         with scope.Pool(8) as pool:
             for done, _ in enumerate(pool.map(lambda pins: _layer(pins, lock.target, layers.hold), missing), 1):
                 if not done % _TOLD_EVERY:
                     progress.note(f"installed {done} of {len(missing)} packages")
-    for pins, _ in every:
-        layers.update(dict.fromkeys((pin.name for pin in pins), _layer(pins, lock.target, layers.hold)))
+    for pins, path in every:
+        is_ready = not pins[0].tree and cache.use_again(path)
+        layer = path if is_ready else _layer(pins, lock.target, layers.hold)
+        layers.update(dict.fromkeys((pin.name for pin in pins), layer))
     return layers
 
 
@@ -101,13 +121,13 @@ def layer_of(pin: Pin, target: Target) -> Path:
 def wheel_layer(pin: Pin, target: Target) -> Path:
     """The layer of a package that must not be built."""
     try:
-        return cache.build_once(_paths((pin,), target)[0], partial(_install, (pin,), target, _from_wheels))
+        return cache.build_once(_paths_for(target)((pin,))[0], partial(_install, (pin,), target, _from_wheels))
     except UvFailed as failure:
         raise Untestable(f"{pin} does not install: {failure.reason}") from None
 
 
 def _layer(pins: Sequence[Pin], target: Target, hold: Hold | None = None) -> Path:
-    from_wheels, built = _paths(pins, target)
+    from_wheels, built = _paths_for(target)(pins)
     if pins[0].tree:
         # It cannot be installed again from its pin, so it stays for the whole run, even if it has no seal.
         return cache.build_once(built, partial(_gone, pins[0]), vouch=lambda _: True)

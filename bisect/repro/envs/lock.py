@@ -133,7 +133,11 @@ class Lock:
         return digest(self.target.python, self.target.platform, self.base, pins, *under)
 
     def get(self, name: str) -> Pin | None:
-        return next((pin for pin in self.pins if pin.name == name), None)
+        return self._by_name.get(name)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Pin]:
+        return {pin.name: pin for pin in reversed(self.pins)}
 
     def with_pins(self, *pins: Pin) -> "Lock":
         """These pins in place of those of the same names."""

@@ -55,10 +55,12 @@ class Distribution:
 
     def scripts(self) -> dict[str, str]:
         """Each console script's `module:function`."""
+        if not (text := self._text("entry_points.txt")):
+            return {}
         parser = configparser.RawConfigParser(delimiters="=", strict=False)
         parser.optionxform = str  # type: ignore[assignment, method-assign]
         try:
-            parser.read_string(self._text("entry_points.txt"))
+            parser.read_string(text)
         except configparser.Error:
             return {}
         found = parser.items("console_scripts") if parser.has_section("console_scripts") else []

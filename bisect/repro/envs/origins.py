@@ -54,7 +54,7 @@ def _listing(path: Path) -> dict[str, list[File]]:
     return _listing_as_of(path, tuple(changed))
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=4096)
 def _listing_as_of(path: Path, _changed: object) -> dict[str, list[File]]:
     by_package: dict[str, list[File]] = {}
     for file in files_at(path.as_uri()):

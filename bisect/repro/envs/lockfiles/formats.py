@@ -9,6 +9,7 @@ from typing import Literal
 
 from packaging.specifiers import SpecifierSet
 
+from repro.envs import scope
 from repro.envs.channels.files import is_condas
 from repro.envs.listings.listing import Listing
 from repro.envs.listings.texts import python_logged_with
@@ -125,6 +126,11 @@ def _toml_format(document: Document) -> Format | None:
 
 
 def read_side(side: Side, target: Target, selection: Selection) -> State:
+    # The side is kept with its state, so that no other can get its id.
+    return scope.once(("side", id(side), target, selection), lambda: (side, _read_side(side, target, selection)))[1]
+
+
+def _read_side(side: Side, target: Target, selection: Selection) -> State:
     if side.listing:
         return State(side.listing.pins, conda=side.listing.conda, as_of=side.as_of)
     reading = Reading(target, selection, groups=set(side.groups))
