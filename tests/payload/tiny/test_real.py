@@ -118,8 +118,9 @@ def test_a_gated_model_falls_back_to_its_family(real_repro, hub):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("width", "status"), [(768, "skipped"), (769, "failed")])
-def test_a_release_is_blamed_only_for_what_fails_at_the_real_sizes_too(real_repro, hub, width, status):
+@pytest.mark.parametrize(("width", "statuses"), [(768, ("skipped", "passed")), (769, ("failed",))])
+def test_a_release_is_blamed_only_for_what_fails_at_the_real_sizes_too(real_repro, hub, width, statuses):
+    """If the newer release comes first, it makes a stand-in of the full width, which then fits both."""
     classes = {"AutoConfig": "own.Config", "AutoModel": "own.Model"}
     config = {"model_type": "own", "hidden_size": 768, "width": width, "vocab_size": 32, "auto_map": classes}
     hub.add("tests/own", config_json=config, own_py=OWN_CODE)
@@ -132,7 +133,8 @@ def test_a_release_is_blamed_only_for_what_fails_at_the_real_sizes_too(real_repr
     )
     releases = ("--vary", "transformers=4.26.1,4.27.4", "--jobs", "1")
     answer = real_repro.json("matrix", "--tiny", "--script", "check.py", *OLD, *releases)
-    assert [cell["status"] for cell in answer["cells"]] == ["passed", status], answer
+    older, newer = (cell["status"] for cell in answer["cells"])
+    assert older == "passed" and newer in statuses, answer
 
 
 @pytest.mark.slow

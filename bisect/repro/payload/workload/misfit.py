@@ -1,6 +1,7 @@
 """Tells a library's failure from one that the workload caused with the sizes and inputs that it made up."""
 
 import contextlib
+import os
 import re
 import traceback
 from typing import Iterator, Optional, Tuple
@@ -82,5 +83,6 @@ def _plain_failure(classes: Classes, full_width: bool) -> Tuple[Optional[BaseExc
 
 
 def place_of(error: BaseException) -> Tuple[str, int]:
+    """Without the folder, since a model's own code is copied to a new one whenever it is loaded."""
     frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
-    return frame.f_code.co_filename, line
+    return os.path.basename(frame.f_code.co_filename), line
