@@ -1,5 +1,6 @@
 """The project's checks. `nox` runs lint and tests in the environment that `pip install -e '.[dev]'` made."""
 
+import os
 import sys
 
 import nox
@@ -23,7 +24,9 @@ def tests(session: nox.Session) -> None:
     """All tests but the slow ones."""
     # The tests start `repro` thousands of times. With PYTHONDONTWRITEBYTECODE set, each start would compile it.
     session.run(*PYTHON, "compileall", "-q", "bisect")
-    session.run(*PYTHON, "pytest", "--numprocesses", "auto", "--maxprocesses", "4", *session.posargs)
+    # One more worker than processors, since many tests wait for a download or a container.
+    workers = min((os.cpu_count() or 1) + 1, 4)
+    session.run(*PYTHON, "pytest", "--numprocesses", str(workers), "--dist", "worksteal", *session.posargs)
 
 
 @nox.session(python=False, default=False)

@@ -17,8 +17,6 @@ LIGHT = {
     "packaging_parse_rejects_legacy_version",
     "pandas_iteritems_removed",
     "protobuf_descriptors_cannot_be_created",
-    "sklearn_f1_perfect_when_all_wrong",
-    "tokenizer_subclass_init_order",
     "gpt2_gloo_spawn",
 }
 RELEASE_CASES = {
@@ -96,6 +94,7 @@ def test_the_main_job_goes_on_to_the_commit_and_its_hunk(real_repro, runner):
     assert re.search(r"- .*torch\.uint8.*\n(?:.*\n){0,3}.*\+ .*torch\.bool", ran.out), ran
 
 
+@pytest.mark.slow
 def test_dates_alone_lead_to_the_package_and_its_release(real_repro):
     result = real_repro.json("bisect", "gpt2_gloo", "--good", "2023-01-15", "--bad", "2023-04-01")
     assert [stage["axis"] for stage in result["stages"]] == ["date", "package", "release"]

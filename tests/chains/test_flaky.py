@@ -58,6 +58,7 @@ def test_a_flaky_failure_is_found_and_the_same_command_runs_nothing_again(bisect
     assert all(trial["cached"] for trial in again["trials"])
 
 
+@pytest.mark.slow
 def test_a_point_that_disagrees_with_itself_switches_the_search(bisect, index):
     publish(index, [0] * 2 + [0.6] * 4)
     result = bisect("--good", "1.0")
@@ -65,6 +66,7 @@ def test_a_point_that_disagrees_with_itself_switches_the_search(bisect, index):
     assert "is flaky" in rows(result)["flaky"]
 
 
+@pytest.mark.slow
 def test_ends_that_fail_alike_name_nobody(bisect, index):
     publish(index, [1] * 3)
     result = bisect("--good", "1.0", "--flaky")

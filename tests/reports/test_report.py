@@ -114,6 +114,7 @@ def test_a_bump_shows_its_culprit(repro, index, browser):
     assert "demo 1.3 -> 1.6" in browser.each("header")[0]
 
 
+@pytest.mark.slow
 def test_a_flaky_search_plots_rates_and_probabilities(repro, index, browser):
     rendered(repro, browser, runs.flaky(repro, index))
     rates, _ = browser.each(".plot")

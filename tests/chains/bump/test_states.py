@@ -46,6 +46,7 @@ def test_a_failure_to_set_up_is_never_an_acquittal(before, after, program, reaso
     assert reason in answer["reason"]
 
 
+@pytest.mark.slow
 def test_each_newly_failing_test_is_hunted_whatever_was_red_already(repro, index):
     publish_pytest(index)
     for name in ("one", "two"):

@@ -55,7 +55,9 @@ def test_after_any_faults_a_command_resumes_to_the_right_answer_and_leaves_nothi
     ("name", "kinds"),
     [
         ("releases", ["SIGKILL", "Ctrl-C", "SIGTERM", "SIGKILL of the group"]),
-        pytest.param("docker releases", ["SIGKILL", "lost daemon", "Ctrl-C"], marks=pytest.mark.docker),
+        pytest.param(
+            "docker releases", ["SIGKILL", "lost daemon", "Ctrl-C"], marks=[pytest.mark.docker, pytest.mark.slow]
+        ),
     ],
 )
 def test_a_killed_search_resumes_with_the_same_answer_and_leaves_nothing(play, name, kinds):

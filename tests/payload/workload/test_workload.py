@@ -136,6 +136,7 @@ def test_keys_that_do_nothing_are_named(real_repro):
     assert len(unused) == 2 and "Did you mean n_head?" in unused[0] and "needs a strategy" in unused[1]
 
 
+@pytest.mark.slow
 def test_outputs_match_across_releases_and_a_changed_activation_is_placed(real_repro):
     real_repro.write(
         "drift.yaml", "model: {type: gpt2}\nsteps: 0\ngenerate: true\nchecks: outputs_match\n" + ENVIRONMENT

@@ -207,6 +207,7 @@ def test_a_trial_that_needs_gpus_goes_to_a_worker_that_has_them(repro, cluster, 
     assert [worker for _, worker, _ in signs(repro)] == ["gpu"]
 
 
+@pytest.mark.slow
 def test_a_lost_workers_trial_runs_again_and_a_lost_scheduler_is_no_verdict(repro, own_cluster):
     own_cluster.add_workers("a", "b")
     repro.write(

@@ -85,6 +85,7 @@ def test_the_doctor_removes_a_container_that_a_dead_process_never_started(repro)
         owners.remove(daemon(), container)
 
 
+@pytest.mark.slow
 def test_a_daemon_that_stops_is_no_verdict_and_the_same_command_resumes(index, contained):
     index.series("widget", ["def check(): pass", "def check(): pass", "def check(): raise ValueError('broken')"])
     stopped = threading.Event()

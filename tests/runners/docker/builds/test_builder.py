@@ -206,6 +206,7 @@ def test_a_build_that_is_cut_short_leaves_no_container_and_no_verdict(index, con
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_a_c_extensions_commits_are_bisected_on_a_host_whose_path_has_no_compiler(real_repro, contained, tmp_path):
     code = (
         "#include <Python.h>\n"
