@@ -169,7 +169,7 @@ class _Shrinking:
         command = self.output.command(case, files if self.writes else None)
         return Summary(
             {str(path): secrets.text(text) for path, text in files.items()},
-            (self._lines(start.case), self._lines(case)),
+            (self._lines(found.unedited), self._lines(case)),
             found.needed,
             found.failure,
             (found.held.good.id, found.held.bad.id),

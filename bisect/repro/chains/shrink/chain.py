@@ -18,6 +18,8 @@ from repro.verdict.failure import Failure
 @dataclass(frozen=True)
 class Shrunk:
     held: Held
+    unedited: Case
+    """As the user wrote it, without the files that had no part in the failure."""
     failure: Failure | None
     passed: int
     failed: int
@@ -43,7 +45,7 @@ def shrink(bench: Bench, seconds: float | None) -> Shrunk | Tried | None:
             held, passed, failed = confirmed
             sizes, names = found if found and not nth else (set(), packages.asked_for(case))
             needed = _needed(bench, case, sizes, names)
-            return Shrunk(held, bench.failure_in(held), passed, failed, needed, bool(found), nth > 0)
+            return Shrunk(held, _unedited(bench), bench.failure_in(held), passed, failed, needed, bool(found), nth > 0)
     return None
 
 
@@ -76,6 +78,11 @@ def _latest_first(bench: Bench) -> Iterator[Case]:
     last = len(bench.history) - 1
     steps = dict.fromkeys(max(last + 1 - 2**power, 0) for power in range(last.bit_length() + 1))
     return (bench.history[at].case for at in steps)
+
+
+def _unedited(bench: Bench) -> Case:
+    written = bench.start.case.program.sources.items()
+    return next(held.case for held in bench.history[::-1] if held.case.program.sources.items() <= written)
 
 
 def _needed(bench: Bench, case: Case, sizes: set[settings.Key], names: list[str]) -> Needed:

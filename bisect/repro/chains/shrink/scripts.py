@@ -57,8 +57,12 @@ class Editor:
             self._apply(dead, "dropping unused code")
 
     def _inline_modules(self) -> None:
+        """What looks unused may be needed, as a function that its decorator registers is. So the second try has it."""
         if self.program.main and len(self.program.sources) > 1:
-            self._attempt(lambda: with_modules_inlined(self.program, self.bench.start.workdir), "inlining modules")
+            with suppress(Invalid, RecursionError):
+                whole = with_modules_inlined(self.program, self.bench.start.workdir)
+                if not self._attempt(lambda: whole, "inlining modules") and whole.unbound <= self.program.unbound:
+                    self.bench.attempt(self.bench.case.running(whole), "inlining modules")
 
     def _lift(self) -> None:
         """With the values that it was seen to get, the failing statement may need nothing of the rest."""

@@ -164,7 +164,7 @@ class _Script:
 
     def _imported(self, file: str, name: str, wanted: str = "") -> str:
         self._taken.add(own := free_name(wanted or name, self._taken))
-        self._imports.append(f"from {self._module(file)} import {name} as {own}")
+        self._imports.append(f"from {self._module(file)} import {name}" + f" as {own}" * (own != name))
         return own
 
     def _module(self, file: str) -> str:
