@@ -175,7 +175,7 @@ class _Shrinking:
             (found.held.good.id, found.held.bad.id),
             found.passed,
             found.failed,
-            tuple(sorted(case.data - {scenario.script or ""})),
+            self.output.reads(case),
             secrets.words(command),
             case.program.main if self.writes else None,
             folder=self.output.place_to_run(case, files) if self.writes else None,

@@ -1,7 +1,11 @@
 import signal
+from unittest import mock
 
 import pytest
 
+from repro import shrink
+from repro.chains.shrink.scripts import Editor
+from repro.engine.trials import OutOfTime
 from tests.chains.shrink.toy import SCRIPT
 from tests.command_line import OWN_PYTHON
 
@@ -155,3 +159,50 @@ def test_a_script_that_finds_its_data_by_its_own_path_runs_where_it_is_written(r
     assert answer["written"] == ["job_shrunk.py"]
     refused = repro("shrink", "--with", "shrinkee-extra>1")
     assert refused.status == 2 and "do not meet --with shrinkee-extra>1" in refused.err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("makes_it", [True, False])
+def test_the_result_makes_the_folder_that_it_writes_into(repro, bisected, makes_it):
+    (repro.folder / "out").mkdir()
+    making = "os.makedirs('out', exist_ok=True)\n" * makes_it
+    bisected(script=f"import os, shrinkee\n{making}print(1)\nshrinkee.keep('a-b', 'out/kept')\n")
+    answer = repro.json("shrink")
+    assert 'os.makedirs("out", exist_ok=True)' in answer["source"], answer
+    assert "Reproduced" in repro("export").out
+    assert [path.name for path in (repro.folder / "reproducer/project").iterdir()] == ["job.py"]
+    assert "ranks" not in (repro.folder / "reproducer/README.md").read_text()
+
+
+@pytest.mark.slow
+def test_export_takes_a_file_that_the_result_is_not_seen_to_read(repro, bisected):
+    repro.write("stamp.bin", "")
+    bisected(script="import shrinkee\nshrinkee.stamped()\n")
+    assert "stamp.bin" in repro("shrink").out
+    assert "Reproduced" in repro("export").out
+
+
+@pytest.mark.slow
+def test_the_first_size_leaves_out_files_that_the_test_never_runs(repro, bisected):
+    repro.write("unrelated.py", "print(1)\n" * 20)
+    test = """
+        import ctypes, unittest, shrinkee
+        class Parsing(unittest.TestCase):
+            def test_name(self):
+                ctypes.CDLL(None)
+                shrinkee.parse("b-c")
+    """
+    bisected("--", "python", "-m", "unittest", script=test, name="test_names.py")
+    assert repro.json("shrink")["lines"] == {"before": 5, "after": 3}
+
+
+@pytest.mark.slow
+def test_a_result_that_ran_out_of_time_lists_no_file_that_it_stopped_reading(repro, bisected, monkeypatch):
+    repro.write("pin.txt", "a-b")
+    bisected(script="import shrinkee\ntext = open('pin.txt').read()\nshrinkee.parse(text)\n")
+    monkeypatch.setattr(Editor, "finely", mock.Mock(side_effect=OutOfTime))
+    monkeypatch.chdir(repro.folder)
+    for name, value in repro.variables.items():
+        monkeypatch.setenv(name, value)
+    told = str(shrink())
+    assert "time ran out" in told and "pin.txt" not in told, told

@@ -42,3 +42,9 @@ def test_a_script_that_reads_the_projects_files_says_where_to_start_it(written, 
     monkeypatch.chdir("out")
     case = replace(case_of(program_of("open('data.txt')")), data=frozenset(["data.txt"]))
     assert written(case) == (["main_shrunk.py"], "..", ("python", "out/main_shrunk.py"))
+
+
+def test_an_empty_folder_that_a_test_needs_is_written_with_it(written):
+    case = case_of(program_of("def test(): 0"), command=["pytest", "main.py"])
+    written(replace(case, folders=frozenset(["out"])))
+    assert Path("main_shrunk/out").is_dir()

@@ -126,6 +126,20 @@ def test_inlined_modules_keep_their_names_apart_and_their_order():
     assert list(whole.sources) == ["main.py"] and not run(whole, False)[0]
 
 
+def test_a_module_is_inlined_with_the_function_that_only_its_decorator_keeps():
+    commands = """
+        import shrinkee
+        box = shrinkee.Box()
+        @box.add
+        def command():
+            pass
+        def test():
+            box.seal()
+    """
+    lines = shrunk("from commands import test\ntest()", commands=commands)
+    assert "@box.add" in lines and lines[-1] == "box.seal()"
+
+
 def test_a_command_line_or_a_deletion_is_never_edited_in_part():
     program = program_of(
         "import os, shutil, subprocess as s\nshutil.rmtree(os.path.join('/a', 'b'))\ns.run(['rm', 'b'])"

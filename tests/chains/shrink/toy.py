@@ -12,6 +12,14 @@ def save(text, path):
 def load(path):
     with open(path) as file:
         return parse(file.read())
+def keep(text, path):
+    with open(path, "w") as file:
+        assert path.startswith("out/")
+        file.write(parse(text))
+def stamped():
+    import ctypes
+    assert ctypes.CDLL(None).access(b"stamp.bin", 0) == 0
+    parse("a-b")
 def total(numbers):
     return sum(numbers) + (VERSION != "1.0")
 """

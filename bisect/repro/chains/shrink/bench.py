@@ -51,8 +51,8 @@ class Bench:
         own = self.history[-1].good.outcome.seconds + self.history[-1].bad.outcome.seconds
         self._ends_at = self._began + seconds - min(seconds / 2, own * _RUNS_TO_CONFIRM / 2 + self.start.seconds)
 
-    def attempt(self, case: Case | None, what: str) -> bool:
-        """Takes the case if it holds. Raises OutOfTime."""
+    def attempt(self, case: Case | None, what: str, is_harmless: bool = False) -> bool:
+        """Takes the case if it holds. `is_harmless` if among the user's files it does as the last. Raises OutOfTime."""
         if case is None or (self.history and case == self.case):
             return case is not None
         progress.narrowed(f"{self._size()} left: {what}")
@@ -67,7 +67,7 @@ class Bench:
         if not self.history:
             self._own_reach = reach
             self.folders.places = tuple(sorted(p for p in reach if not p.startswith(f"{self.start.root}/")))
-        elif harm.is_harmful(reach, self._own_reach) or harm.reads_leftovers(held):
+        elif (not is_harmless and harm.is_harmful(reach, self._own_reach)) or harm.reads_leftovers(held):
             return False
         self.history.append(held)
         return True

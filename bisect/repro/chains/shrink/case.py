@@ -1,8 +1,8 @@
 """A reproducer at one stage of its shrinking, and what shrinking comes to."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 from repro.axes.axis import Setup
@@ -25,6 +25,13 @@ class Case:
     """The hunted test, for as long as a test runner runs it."""
     is_alone: bool = True
     """Whether that test fails without the others."""
+    folders: frozenset[str] = frozenset()
+    """The project's folders that are there even with no file in them, since code may write into one."""
+
+    @property
+    def empty_folders(self) -> list[str]:
+        """Those that hold neither a file nor another folder."""
+        return sorted(self.folders - folders_around((*self.data, *self.program.sources, *self.folders)))
 
     @property
     def scenario(self) -> Scenario:
@@ -61,9 +68,9 @@ class Start:
     workdir: str = "."
     linked: frozenset[str] = frozenset()
     """The files that are too large or too private to copy."""
-    folders: tuple[str, ...] = ()
     others: frozenset[str] = frozenset()
     """The project's files that no trial was seen to read."""
+    other_folders: frozenset[str] = frozenset()
     originals: Mapping[str, str] = field(default_factory=dict)
     """The text that each Python file has on disk."""
     written: Program | None = None
@@ -74,6 +81,10 @@ class Start:
     """How often the bad side may need to run before it fails."""
     threshold: tuple[float, bool] | None = None
     """For a metric: the number between the sides, and whether higher is worse."""
+
+    def folders_of(self, case: Case) -> list[str]:
+        """The empty folders that have to be made for it. The one that it starts in is there anyway."""
+        return [name for name in case.empty_folders if not PurePath(self.workdir).is_relative_to(name)]
 
     @property
     def home(self) -> Path:
@@ -88,3 +99,8 @@ class Held(NamedTuple):
     case: Case
     good: Trial
     bad: Trial
+
+
+def folders_around(names: Iterable[str]) -> frozenset[str]:
+    """Without the project's root."""
+    return frozenset(str(folder) for name in names for folder in PurePath(name).parents[:-1])

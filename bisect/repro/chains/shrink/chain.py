@@ -40,6 +40,10 @@ def shrink(bench: Bench, seconds: float | None) -> Shrunk | Tried | None:
     with suppress(OutOfTime):
         found = _smaller(bench)
     bench.stop_the_clock()
+    if found or bench.history[1:]:
+        if not found:
+            commands.drop_unread_files(bench)
+        commands.drop_folders(bench)
     for nth, case in enumerate(_latest_first(bench)):
         if confirmed := bench.confirmed(replace(case, program=formatted(case.program))):
             held, passed, failed = confirmed
@@ -67,10 +71,11 @@ def _smaller(bench: Bench) -> tuple[set[settings.Key], list[str]]:
 
 def _as_it_ran(bench: Bench) -> Iterator[Case]:
     """With the files that its trials were seen to read, or else with all. With the hunted test alone, or else not."""
-    case = bench.start.case
-    for data in dict.fromkeys([case.data, case.data | bench.start.others]):
-        yield replace(case, data=data)
-        yield from [replace(case, data=data, is_alone=False)] * bool(case.test)
+    start, seen = bench.start, bench.start.case
+    whole = replace(seen, data=seen.data | start.others, folders=seen.folders | start.other_folders)
+    for case in [seen] if whole == seen else [seen, whole]:
+        yield case
+        yield from [replace(case, is_alone=False)] * bool(case.test)
 
 
 def _latest_first(bench: Bench) -> Iterator[Case]:

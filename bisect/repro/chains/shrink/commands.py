@@ -1,4 +1,4 @@
-"""Turns a command into a plain script where that keeps both sides true, and drops the files that nothing reads."""
+"""Turns a command into a plain script where that keeps both sides true, and drops the files that nothing needs."""
 
 import os
 import re
@@ -8,12 +8,13 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from repro.chains.shrink.bench import Bench
-from repro.chains.shrink.case import Case
+from repro.chains.shrink.case import Case, folders_around
 from repro.chains.shrink.code.modules import with_modules_inlined
 from repro.chains.shrink.code.names import free_name
 from repro.chains.shrink.code.program import Invalid, Program
-from repro.chains.shrink.code.statements import swept
+from repro.chains.shrink.code.statements import making_folders, swept
 from repro.chains.shrink.code.tests import Plan, as_script
+from repro.engine.reducing import reduce
 
 _PYTHON = re.compile(r"python[\d.]*")
 
@@ -48,6 +49,27 @@ def drop_unread_files(bench: Bench) -> None:
 def drop_files(bench: Bench) -> None:
     case = bench.case
     bench.thin(sorted({*case.data, *case.program.sources} - {case.program.main or ""}), case.only, "dropping files")
+
+
+def drop_folders(bench: Bench) -> None:
+    """A script makes those that it needs by itself, so that it runs in any folder.
+
+    No edit may follow: once a case makes a folder of the user's, one that removes it cannot be told from it.
+    """
+    case, what = bench.case, "dropping folders"
+    given = folders_around((*case.data, *case.program.sources, f"{bench.start.workdir}/any"))
+    parts = sorted(case.folders - given)
+    needs = {name: folders_around([name]) - given for name in parts}
+
+    def holds(kept: frozenset[str]) -> bool:
+        return bench.attempt(replace(case, folders=kept), what, is_harmless=True)
+
+    if parts:
+        reduce(parts, holds, needs, len(parts))
+    if (folders := bench.start.folders_of(bench.case)) and case.program.main and not case.scenario.command:
+        with suppress(Invalid):
+            program = making_folders(case.program, [_from_workdir(name, bench) for name in folders])
+            bench.attempt(replace(case, program=program, folders=frozenset()), what, is_harmless=True)
 
 
 def _scripts(bench: Bench) -> Iterator[tuple[Case, list[str]]]:

@@ -34,7 +34,7 @@ class Folders:
 
     def of(self, case: Case) -> Path:
         texts = sorted((name, source.text) for name, source in case.program.sources.items())
-        return self._home / cache.digest(texts, sorted(case.data))
+        return self._home / cache.digest(texts, sorted(case.data), case.empty_folders)
 
     def clear(self, but: Case | None) -> None:
         """The result's folder stays for `repro export`."""
@@ -47,7 +47,7 @@ class Folders:
         self._laid.add(folder)
         shutil.rmtree(folder, ignore_errors=True)
         Edited(str(self._start.root), self._start.named, self.places).write(folder)
-        for name in (self._start.workdir, *self._start.folders):
+        for name in (self._start.workdir, *case.folders):
             (folder / name).mkdir(parents=True, exist_ok=True)
         for name in (*case.data, *case.program.sources):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -32,7 +32,9 @@ class Draft(Pair):
         project = project_of(scenario) if not scenario.model or scenario.reads_files else None
         script = None
         if project:
-            contents.add_project(project, main, self.seen(), everything, destination)
+            # A shrunk project holds only what it was confirmed with, and may need that without being seen to.
+            is_shrunk = self.run.result.command == "shrink" and self.run.result.status == "shrunk"
+            contents.add_project(project, main, self.seen(), everything or is_shrunk, destination)
             if self.run.result.command != "shrink":
                 contents.restore_script(project, main, self.run.journal.start.script)
             script = project.script and os.path.relpath(project.script, project.workdir)

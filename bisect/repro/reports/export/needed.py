@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import stat
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -28,7 +29,7 @@ class Needed:
 
     files: tuple[str, ...]
     folders: tuple[str, ...]
-    """Those that a trial looked at, which may be empty."""
+    """Those that a trial looked at or into, which may be empty."""
     credentials: tuple[str, ...]
     """Files that were chosen, but are named like credentials."""
     too_large: tuple[str, ...]
@@ -50,7 +51,7 @@ def needed_files(project: Project, scenario: Scenario, seen: Sequence[Seen | Non
     credentials = {name for name in chosen - {project.script} if _is_credential(project, name)}
     too_large = _beyond_the_limit(project, chosen - credentials, read)
     files = chosen - credentials - too_large
-    parts = files, _folders(project, looks), credentials, too_large, beyond & files
+    parts = files, _folders(project, looks, everything), credentials, too_large, beyond & files
     return Needed(*(tuple(sorted(part)) for part in parts))
 
 
@@ -64,8 +65,13 @@ def _read(project: Project, seen: Sequence[Seen | None]) -> set[str]:
     return {name for name in names if name and _is_file(project, name)}
 
 
-def _folders(project: Project, looks: Iterable[Look]) -> set[str]:
-    return {look.name for look in looks if _is_inside(look.name) and os.path.isdir(project.root / look.name)}
+def _folders(project: Project, looks: Iterable[Look], everything: bool) -> set[str]:
+    """A file that a trial makes needs its folder, even one that git ignores."""
+    names = {name for look in looks for name in (look.name, os.path.dirname(look.name)) if "__pycache__" not in name}
+    if everything:
+        listing = project.listing
+        names |= {name for name in listing.having(stat.S_IFDIR) if os.path.dirname(name) not in listing.ignored}
+    return {name for name in names if name and _is_inside(name) and os.path.isdir(project.root / name)}
 
 
 def _is_inside(name: str) -> bool:

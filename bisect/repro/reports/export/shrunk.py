@@ -55,9 +55,14 @@ class Output:
         script = os.path.relpath(next(iter(files)), folder or ".") if files and case.program.main else scenario.script
         return ("python", script, *scenario.args)
 
+    def reads(self, case: Case) -> tuple[str, ...]:
+        """What it needs of the project besides its code. A folder's name ends with a slash."""
+        folders = (f"{name}/" for name in self.start.folders_of(case))
+        return tuple(sorted({*case.data, *folders} - {case.scenario.script or ""}))
+
     def place_to_run(self, case: Case, files: dict[Path, str]) -> str | None:
         """None for the current folder, and where any will do."""
-        root = self._root_of(case, files) or (self.start.root if self._data(case) and case.program.main else None)
+        root = self._root_of(case, files) or (self.start.root if self.reads(case) and case.program.main else None)
         folder = os.path.relpath(root / self.start.workdir) if root else "."
         return None if folder == "." else folder
 
@@ -110,13 +115,11 @@ class Output:
         first = case.program.main or next(iter(sources))
         return next(iter(files)).parents[len(Path(first).parts) - 1]
 
-    def _data(self, case: Case) -> frozenset[str]:
-        return case.data - {case.scenario.script or ""}
-
     def _add_data(self, case: Case, root: Path) -> None:
         """What is too large or too private to copy is linked."""
         assert self.start.root
-        (root / self.start.workdir).mkdir(parents=True, exist_ok=True)
+        for name in (self.start.workdir, *case.folders):
+            (root / name).mkdir(parents=True, exist_ok=True)
         for name in (name for name in case.data if not os.path.lexists(root / name)):
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             if name in self.start.linked:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from importlib.util import decode_source
 
 from repro.axes.axis import Setup
-from repro.chains.shrink.case import Case, Start
+from repro.chains.shrink.case import Case, Start, folders_around
 from repro.chains.shrink.code.program import Invalid, Program, Source
 from repro.engine.trials import Spot
 from repro.errors import BadInput
@@ -93,14 +93,15 @@ def _with_project(start: Start, pair: Pair, bad: Exported) -> Start:
         main = f"{main.removesuffix('.ipynb')}.py"
         program = Program({main if name == project.script else name: each for name, each in sources.items()}, main)
     script = {"script": os.path.relpath(main, project.workdir)} if main else {}
+    folders = frozenset(needed.folders) - {"."} | folders_around(files)
     return replace(
         start,
-        case=replace(start.case, program=program, data=data).setting(**script),
+        case=replace(start.case, program=program, data=data, folders=folders).setting(**script),
         root=project.root,
         workdir=str(project.workdir),
         linked=frozenset(linked),
-        folders=needed.folders,
         others=frozenset({*whole.files, *whole.credentials, *whole.too_large} - files),
+        other_folders=frozenset(whole.folders) - {"."},
         originals=originals,
         written=written,
         named=tuple(sorted({path for each in seen if each for path in _outside(each)})),

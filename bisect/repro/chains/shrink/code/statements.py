@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from itertools import takewhile
 
 from repro.chains.shrink.code.names import Names, Variable
 from repro.chains.shrink.code.program import (
@@ -18,6 +19,7 @@ from repro.chains.shrink.code.program import (
     parts,
     spelt,
     statements,
+    to,
 )
 from repro.search.subsets import Changes, with_needs
 
@@ -136,6 +138,17 @@ def swept(program: Program, stack: Stack, spared: Collection[str] = ()) -> Progr
             break
         program = smaller
     return program
+
+
+def making_folders(program: Program, folders: Iterable[str]) -> Program:
+    """The main file makes them after its first imports. Raises Invalid."""
+    assert program.main
+    body = program.sources[program.main].tree.body
+    imports = list(takewhile(lambda each: isinstance(each, ast.Import | ast.ImportFrom), body))
+    lines = ["import os"] * ("import os" not in map(spelt, imports))
+    lines += [f"os.makedirs({folder!r}, exist_ok=True)" for folder in folders]
+    whole = [*imports, *ast.parse("\n".join(lines)).body, *body[len(imports) :]]
+    return program.edited([Edit(program.main, "", then=to(ast.Module(whole, [])))])
 
 
 def _dead_in(statement: ast.stmt, holder: ast.AST, names: Names, elsewhere: Collection[str]) -> list[ast.AST]:
