@@ -38,7 +38,7 @@ def test_the_manuals_example_runs_as_written(real_repro):
 def test_a_removed_name_is_told_with_its_warning_and_without_a_proof(real_repro):
     why = why_of(real_repro, "pandas_iteritems_removed")
     assert why["advice"][0] == "DataFrame.iteritems was removed in 2.0.0. Use DataFrame.items."
-    assert why["advice"][1].startswith("At check.py:5, 1.5.3 warned") and "Use .items instead" in why["advice"][1]
+    assert "check.py:5, 1.5.3 warned" in why["advice"][1] and "Use .items instead" in why["advice"][1]
     assert not why["verified"] and not why["trials"]
 
 

@@ -123,14 +123,15 @@ def test_a_failure_that_compiled_code_words_spends_no_trials_on_what_only_an_imp
 @pytest.mark.slow
 def test_a_mix_in_which_the_failing_test_is_skipped_proves_nothing(repro, index):
     publish_pytest(index)
-    code = "READY = {}\ndef mean(values):\n    return {}\n"
-    index.series(NAME, [code.format("'READY'", 2) + "KEY = 'READY'\n", code.format(0, 1) + "KEY = 0\n"])
+    code = "KEY = {0}\ndef is_ready():\n    return KEY == {0}\ndef mean(values):\n    return {0}\n"
+    index.series(NAME, [code.format(2), code.format(1)])
     test = f"import pytest, {MODULE} as toy\ndef test_other():\n    pass\n"
-    test += "@pytest.mark.skipif(toy.READY != toy.KEY, reason='not ready')\n"
-    repro.write("test_toy.py", test + "def test_mean():\n    assert toy.mean([]) == 2, 'READY: toy.READY'\n")
+    test += "def test_it():\n    if not toy.is_ready():\n        pytest.skip()\n    if toy.mean([]) != 2:\n"
+    # The message makes is_ready the first suspect, and undoing that alone skips the test.
+    repro.write("test_toy.py", test + "        raise ValueError('is_ready() misled us')\n")
     answer = repro.json(*SEARCH[:1], *SEARCH[3:], "--with", "pytest", "--why", "--", "pytest")
     assert answer["why"]["verified"] and [change["name"] for change in answer["why"]["changes"]] == ["mean"]
-    assert [each["verdict"] for each in answer["trials"] if "with READY of" in each["point"]][:1] == ["skip"]
+    assert [each["verdict"] for each in answer["trials"] if "with is_ready of" in each["point"]][:1] == ["skip"]
 
 
 @pytest.mark.slow
