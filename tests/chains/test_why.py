@@ -78,7 +78,7 @@ def test_a_budget_that_runs_out_gives_suspects_and_nothing_is_called_verified(re
     index.series(NAME, [GOOD, BAD])
     repro.write("check.py", CHECK)
     ran = repro(*SEARCH, "--why", "--max-trials", "3")
-    assert ran.status == 0 and "verified   nothing: its budget of trials ran out" in ran.out, ran
+    assert ran.status == 0 and "verified   nothing: its budget ran out after 2 trials" in ran.out, ran
     assert f"suspects   mean ({FILE})" in ran.out and "(a suspect, not proved)" in ran.out and "cause" not in ran.out
 
 
@@ -219,3 +219,43 @@ def test_with_a_clone_the_proved_hunk_leads_to_its_commit_without_a_bisection(re
     assert answer["culprit"]["point"] == guilty and answer["why"]["verified"] and answer["why"]["bad"] == guilty[:10]
     # The bad end, which every search tries, and then only the commit and its parent.
     assert len({trial["point"] for trial in answer["trials"] if trial["axis"] == "commit"}) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_guilty", [False, True])
+def test_a_changed_default_is_a_possibility_until_a_proof_keeps_it_or_clears_it(repro, index, is_guilty):
+    code = "def mean(values, up={}):\n    return _half(sum(values) + up)\ndef _half(n):\n    return n // {}\n"
+    index.series(NAME, [code.format(1, 2), code.format(0, 2) if is_guilty else code.format(2, 3)])
+    repro.write("check.py", CHECK)
+    [guess] = repro.json(*SEARCH)["why"]["advice"]
+    told, hedge, _ = guess.partition(" That may be unrelated.")
+    assert hedge and told.startswith("The default of the argument up")
+    why = repro.json(*SEARCH, "--why")["why"]
+    assert why["verified"] and why["advice"] == [told] * is_guilty
+
+
+@pytest.mark.slow
+def test_the_diff_shows_the_new_lines_that_compute_what_the_proved_line_uses(repro, index):
+    code = "def mean(values):\n{}" + "    values = list(values)\n" * 8 + "    return {}\n"
+    index.series(NAME, [code.format("", "max(values)"), code.format("    low = min(values)\n", "low")])
+    repro.write("check.py", CHECK)
+    [change] = repro.json(*SEARCH, "--why")["why"]["changes"]
+    marked = [line for line in change["diff"].splitlines() if line[0] in "+-"]
+    assert marked == ["+    low = min(values)", "-    return max(values)", "+    return low"]
+
+
+@pytest.mark.slow
+def test_a_removal_is_not_dated_to_a_release_that_follows_a_yanked_one(repro, index):
+    for version, code in (("1.0", GOOD), ("1.0.1", ""), ("1.1", "")):
+        index.add(NAME, version, code, yanked=version == "1.0.1")
+    repro.write("check.py", CHECK)
+    assert repro.json(*SEARCH)["why"]["advice"] == [f"{MODULE}.mean was removed between 1.0 and 1.1."]
+
+
+@pytest.mark.slow
+def test_a_failed_assert_is_told_with_a_hidden_warning_from_another_module(repro, index):
+    old = "import warnings\ndef save():\n    warnings.warn('autocommit is deprecated', DeprecationWarning, 2)\n"
+    index.series(NAME, [f"{old}    return 1\n", "def save():\n    return 0\n"])
+    repro.write("store.py", f"import {MODULE} as toy\ndef add():\n    return toy.save()\n")
+    repro.write("check.py", "import store\nsaved = store.add()\nassert saved\n")
+    assert repro.json(*SEARCH)["why"]["advice"] == ['At store.py:3, 1.0 warned: "autocommit is deprecated"']

@@ -108,7 +108,7 @@ def test_a_name_that_a_newer_release_brings_is_not_called_removed(tmp_path):
         ("a, deep=1", "a, depth=1", "fit() got an unexpected keyword argument 'deep'", "and depth took its place."),
         ("a", "a, b", "fit() missing 1 required positional argument: 'b'", "b of toy.fit() is required in 2."),
         ("a, b=1", "a, *, b=1", "fit() takes 1 positional argument but 2 were given", "only be given by name in 2."),
-        ("a=1, b=False", "a=2, b=True", "the result is wrong", "b of toy.fit() changed from False to True in 2."),
+        ("a=1, b=False", "a=2, b=True", "the result is wrong", "False to True in 2. That may be unrelated."),
     ],
 )
 def test_a_changed_argument_is_told_in_one_line(tmp_path, before, after, message, expected):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from repro.explain.code.carrying import Carrier, needs_among
 from repro.explain.code.delta import Delta
 from repro.explain.code.hunks import BAD, GOOD
-from repro.explain.code.mixes import mixed, patch_of
+from repro.explain.code.mixes import excerpt, mixed, patch_of
 from repro.explain.code.ranking import Clues, Place, ranked
 from repro.explain.code.runs import Call, Run
 from repro.explain.code.syntax import meaning
@@ -125,6 +125,13 @@ def test_the_patch_turns_the_bad_tree_into_the_mix_however_the_file_was_saved(tm
     subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch, cwd=tmp_path / "bad", check=True)
     assert {path: (tmp_path / "bad" / path).read_bytes() for path in mix.files} == mix.files
     assert meaning(ast.parse(mix.files[INIT])) == meaning(ast.parse(good))
+
+
+def test_an_excerpt_has_each_sides_own_line_numbers_and_only_context_that_both_have():
+    old, new = "a\nsame\nold\nend\nx\n", "a\r\nadded\r\nsame\r\nnew\r\nend\r\ny\r\n"
+    assert excerpt(old, new, [(2, 3, 3, 4)]) == "@@ -2,3 +3,3 @@\n same\n-old\n+new\n end\n"
+    both = excerpt(old, new, [(2, 3, 3, 4), (1, 1, 1, 2)])
+    assert both == "@@ -1,4 +1,5 @@\n a\n+added\n same\n-old\n+new\n end\n"
 
 
 SOURCE = inspect.getsource(textwrap.TextWrapper._wrap_chunks) + inspect.getsource(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from repro.describe.bump.words import count
 from repro.explain.advice.names import Gone
 from repro.explain.advice.signatures import Altered
 from repro.explain.why import Explanation, Proved, Unproved
@@ -9,12 +10,14 @@ from repro.journal.why import Why
 
 _MOST_NAMED = 4
 _OBSTACLES = {
-    "trials": "its budget of trials ran out. repro bisect takes a larger one with --max-trials",
-    "time": "time ran out",
+    "trials": "its budget ran out after {trials}. repro bisect takes a larger one with --max-trials",
+    "time": "time ran out after {trials}",
     "nothing flips": "no mix of the two sides' code that would run changed the verdict",
     "compiled": "the change seems to be in compiled code",
     "worded in compiled": "the change seems to be in compiled code, which has the failure's message",
-    "likely compiled": "the budget ran out, and the change may be in compiled code. What is left ran only at import",
+    "likely compiled": (
+        "the budget ran out after {trials}, and the change may be in compiled code. What is left ran only at import"
+    ),
     "nothing ran": "no Python code that changed was seen to run",
     "unsteady": "a mix of the two sides' code changed the verdict once, and not when it ran again",
     "unreadable": "the two sides' files could not be read and mixed on this machine",
@@ -27,7 +30,7 @@ def told(found: Explanation) -> Why:
     if isinstance(proof, Proved):
         return Why(*names, True, proof.changes, advice, _proved(found, proof), found.trials, proof.patch)
     if isinstance(proof, Unproved):
-        return Why(*names, False, proof.suspects, advice, _unproved(proof), found.trials)
+        return Why(*names, False, proof.suspects, advice, _unproved(found, proof), found.trials)
     return Why(*names, advice=advice)
 
 
@@ -42,7 +45,9 @@ def _advice(found: Explanation) -> Iterator[str]:
     elif advice.recast:
         yield f"{advice.recast.name} is a property in {found.bad}, and a method in {found.good}. Drop the call."
     for each in advice.altered:
-        yield _altered(each, found)
+        # A changed default is only seen to be near the failure, until a proof touches it.
+        is_a_guess = each.how == "default" and not isinstance(found.proof, Proved)
+        yield _altered(each, found) + " That may be unrelated." * is_a_guess
     for heard in advice.warnings:
         category = f"{heard.category}: " if heard.category else ""
         yield f'At {heard.file}:{heard.line}, {found.good} warned: "{category}{heard.message}"'
@@ -94,11 +99,13 @@ def _proved(found: Explanation, proof: Proved) -> str:
     sentence += " ({} of {} runs)".format(*proof.runs) if proof.runs else " (measured twice)"
     if proof.carried:
         sentence += f", along with what that needs: {_some(proof.carried)}"
-    return sentence if proof.is_smallest else f"{sentence}. Less may be enough: the budget ran out"
+    if not proof.is_smallest:
+        sentence += f". Less may be enough: the budget ran out after {count(found.trials, 'trial')}"
+    return sentence
 
 
-def _unproved(proof: Unproved) -> str:
-    sentence = f"nothing: {_OBSTACLES[proof.obstacle]}"
+def _unproved(found: Explanation, proof: Unproved) -> str:
+    sentence = f"nothing: {_OBSTACLES[proof.obstacle].format(trials=count(found.trials, 'trial'))}"
     if proof.compiled and proof.obstacle in ("compiled", "worded in compiled"):
         sentence += f" ({_some(proof.compiled)})"
     elif proof.compiled and proof.obstacle in ("nothing flips", "trials", "time"):

@@ -5,8 +5,10 @@ import re
 from contextlib import suppress
 from importlib.util import decode_source
 
+from repro.axes.releases import ReleaseAxis
 from repro.chains.why.pair import Pair
 from repro.engine.findings import Boundary
+from repro.envs import index
 from repro.explain.advice.links import link_for
 from repro.explain.advice.names import gone
 from repro.explain.advice.properties import recast
@@ -26,8 +28,18 @@ def advise(pair: Pair) -> Explanation:
     advice = Advice(warnings=_warnings(pair))
     with suppress(OSError, RecursionError, csv.Error):  # The answer stands without it.
         advice = _from_the_code(pair, advice.warnings)
-    is_exact = isinstance(pair.finding, Boundary) and pair.finding.flip.is_exact
-    return Explanation(pair.subject, *pair.labels, pair.is_fix, advice, is_exact=is_exact)
+    return Explanation(pair.subject, *pair.labels, pair.is_fix, advice, is_exact=_are_neighbours(pair))
+
+
+def _are_neighbours(pair: Pair) -> bool:
+    """A search leaves yanked releases out, and the change may have come with one of them."""
+    if not isinstance(finding := pair.finding, Boundary) or not finding.flip.is_exact:
+        return False
+    if not isinstance(finding.axis, ReleaseAxis):
+        return True
+    older, newer = sorted(finding.axis.releases[at].version for at in finding.ends.sides(finding.flip))
+    between = (each.version for each in index.releases(pair.subject) if older < each.version < newer)
+    return all(each.is_prerelease or each.local for each in between)
 
 
 def _from_the_code(pair: Pair, warnings: tuple[Deprecation, ...]) -> Advice:
@@ -80,5 +92,7 @@ def _warnings(pair: Pair) -> tuple[Deprecation, ...]:
     if here or not failure.type.endswith("AssertionError"):
         return tuple(here[:_MOST_WARNINGS])
     last = place[-1] if place else ("", 0)
-    before = (each for each in own if each.source and each.category and each.test == (failure.test or ""))
+    # Python hides a DeprecationWarning outside the main script, so a hidden one counts, after those that were shown.
+    own.sort(key=lambda each: not each.category)
+    before = (each for each in own if each.source and each.test == (failure.test or ""))
     return tuple(each for each in before if each.file != last[0] or each.line < last[1])[:1]

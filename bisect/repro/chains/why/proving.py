@@ -20,17 +20,18 @@ from repro.envs.layers import layers_of
 from repro.envs.scratch_layers import Scratch
 from repro.errors import Untestable
 from repro.explain.advice.signatures import altered_in
-from repro.explain.code.carrying import Carrier
+from repro.explain.code.carrying import Carrier, needs_among
 from repro.explain.code.compiled import holding
 from repro.explain.code.delta import Delta
 from repro.explain.code.hunks import BAD, GOOD, Hunk
-from repro.explain.code.mixes import diff, patch_of, spliced
+from repro.explain.code.mixes import diff, excerpt, patch_of
 from repro.explain.code.ranking import Clues, names_in, ranked
 from repro.explain.code.runs import Run
 from repro.explain.code.trees import Tree
 from repro.explain.why import Explanation, Obstacle, Proved, Unproved
 from repro.journal.why import CodeChange
 from repro.payload.why.tracing import VARIABLE
+from repro.search.subsets import with_needs
 
 _MOST_SUSPECTS = 5
 
@@ -110,7 +111,7 @@ def _told(pair: Pair, delta: Delta, best: Attempt, runs: tuple[int, int] | None,
     named = names_in("\n".join(pair.failure.texts)) if pair.failure else set()
     # What is carried only adds names. But a part of a function does more, and a name that was missed is the point.
     own = [h for h in best.carried if h.inside == "function" or (h.kind == "definition" and h.name in named)]
-    changes, others = _changes(pair, delta, [*own, *best.hunks], best.base), (h for h in best.carried if h not in own)
+    changes, others = _changes(pair, delta, [*own, *best.hunks]), (h for h in best.carried if h not in own)
     carried = tuple(dict.fromkeys(hunk.path if hunk.kind == "file" else hunk.name for hunk in others))
     if best.base == GOOD:
         return Proved("apply", changes, carried, runs, is_smallest)
@@ -128,30 +129,43 @@ def _open(pair: Pair, hunt: Hunt, stopped: Obstacle | None) -> Unproved:
     shown = (
         hunt.best.hunks if hunt.best else [h for each in (left or hunt.suspects)[:_MOST_SUSPECTS] for h in each.hunks]
     )
-    suspects = _changes(pair, delta, shown, BAD)[:_MOST_SUSPECTS]
+    suspects = _changes(pair, delta, shown)[:_MOST_SUSPECTS]
     return Unproved(stopped or obstacle, suspects, len(hunt.suspects), delta.compiled)
 
 
-def _changes(pair: Pair, delta: Delta, hunks: Sequence[Hunk], base: int) -> tuple[CodeChange, ...]:
-    """Each diff leads from the older code to the newer, and shows these hunks alone."""
+def _changes(pair: Pair, delta: Delta, hunks: Sequence[Hunk]) -> tuple[CodeChange, ...]:
+    """Each diff leads from the older side's file to the newer's."""
     grouped, found = defaultdict(list), []
+    older, newer = (BAD, GOOD) if pair.is_fix else (GOOD, BAD)
     for hunk in hunks:
         grouped[hunk.path, hunk.name].append(hunk)
     for (path, name), own in grouped.items():
-        text = delta.trees[base].text(path)
-        other = delta.trees[1 - base].text(path) if own[0].kind == "file" else spliced(text, base, own)[0]
-        texts = (text, other) if (base == GOOD) != pair.is_fix else (other, text)
-        found.append(CodeChange(path, name, "" if "\0" in text + other else diff(*texts).replace("\r\n", "\n")))
+        old, new = delta.trees[older].text(path), delta.trees[newer].text(path)
+        if own[0].kind == "file":
+            text = "" if "\0" in old + new else diff(old, new).replace("\r\n", "\n")
+        else:
+            parts = ((hunk.parts[older], hunk.parts[newer]) for hunk in _with_their_variables(delta, own))
+            text = excerpt(old, new, {(was.start, was.end, now.start, now.end) for was, now in parts})
+        found.append(CodeChange(path, name, text))
     return tuple(found)
 
 
+def _with_their_variables(delta: Delta, own: Sequence[Hunk]) -> list[Hunk]:
+    """Undoing the use of a new variable is enough for a proof, but the fault may be in how it is computed."""
+    near = [hunk for hunk in delta.file(own[0].path).hunks if hunk.inside == "function" and hunk.name == own[0].name]
+    needed = with_needs([hunk.key for hunk in own], needs_among(delta, near, GOOD))
+    return [*own, *(hunk for hunk in near if hunk.key in needed)]
+
+
 def _with_arguments(advised: Explanation, proof: Proved | Unproved, delta: Delta) -> Explanation:
-    """The proof may lead to a function that the failure did not name."""
-    found = list(advised.advice.altered)
-    if advised.advice.gone or any(each.how != "default" for each in found):
+    """A proof clears the defaults that it does not touch, and may lead to one that the failure did not name."""
+    if not isinstance(proof, Proved):
         return advised
-    for change in proof.changes if isinstance(proof, Proved) else ():
+    found = [each for each in advised.advice.altered if each.how != "default"]
+    is_explained = bool(advised.advice.gone or found)
+    for change in proof.changes:
         edited = set(re.findall(r"\w+", "\n".join(re.findall(r"^[-+].*", change.diff, re.M))))
-        own = altered_in(*delta.trees, change.file, change.name) if change.file.endswith(".py") else []
-        found += [each for each in own if each.argument in edited and each.how == "default"]
+        is_read = change.file.endswith(".py") and not is_explained
+        own = altered_in(*delta.trees, change.file, change.name) if is_read else []
+        found += [each for each in (*advised.advice.altered, *own) if each.argument in edited and each.how == "default"]
     return replace(advised, advice=replace(advised.advice, altered=tuple(dict.fromkeys(found))))

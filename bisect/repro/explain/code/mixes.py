@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from repro.explain.advice.definitions import parsed
 from repro.explain.code.delta import Delta
 from repro.explain.code.hunks import Hunk
+from repro.explain.code.pieces import Span
 from repro.explain.code.syntax import lines_of
 
 Origin = tuple[int, int]
@@ -65,7 +67,26 @@ def diff(before: str, after: str) -> str:
     return "".join(_diff(re.findall(r".*\n|.+", before), re.findall(r".*\n|.+", after)))
 
 
-def _diff(old: list[str], new: list[str]) -> Iterator[str]:
+def excerpt(old: str, new: str, spans: Iterable[Span]) -> str:
+    """The diff of two texts in these places alone. Its context ends where the texts differ again."""
+    before, after = ([line.rstrip("\r\n") + "\n" for line in lines_of(text)] for text in (old, new))
+
+    def shared(first: list[str], second: list[str]) -> int:
+        return len(list(takewhile(bool, map(str.__eq__, first[:_CONTEXT], second))))
+
+    joined: list[Span] = []
+    for a, b, c, d in sorted(spans):
+        if joined and 0 <= a - joined[-1][1] <= 2 * _CONTEXT and 0 <= c - joined[-1][3] <= 2 * _CONTEXT:
+            a, _, c, _ = joined.pop()
+        joined.append((a, b, c, d))
+    found: list[str] = []
+    for a, b, c, d in joined:
+        above, below = shared(before[:a][::-1], after[:c][::-1]), shared(before[b:], after[d:])
+        found += _diff(before[a - above : b + below], after[c - above : d + below], (a - above, c - above))
+    return "".join(found)
+
+
+def _diff(old: list[str], new: list[str], starts: tuple[int, int] = (0, 0)) -> Iterator[str]:
     # The matcher is slow on a long file, of which nearly all is the same at both ends.
     head = next(
         (at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new))
@@ -76,7 +97,7 @@ def _diff(old: list[str], new: list[str]) -> Iterator[str]:
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     for group in SequenceMatcher(None, old, new, autojunk=len(old) > 1000).get_grouped_opcodes(_CONTEXT):
         first, last = group[0], group[-1]
-        spans = (first[1], last[2] - first[1]), (first[3], last[4] - first[3])
+        spans = (starts[0] + first[1], last[2] - first[1]), (starts[1] + first[3], last[4] - first[3])
         yield "@@ -{} +{} @@\n".format(*(f"{head + start + bool(count)},{count}" for start, count in spans))
         for tag, a, b, c, d in group:
             marked = [f" {line}" for line in old[a:b]]
