@@ -94,7 +94,8 @@ def test_a_bump_tells_what_was_removed_and_the_actions_comment_shows_the_proof(r
         'At check.py:2, 1.0 warned: "FutureWarning: use new @team"',
     ]
     comment = markdown(Bump.model_validate_json(json.dumps(answer)))
-    assert f"**Cause:** `old ({FILE})`" in comment and "-def old():" in comment and '`@team"`' in comment
+    assert f"**Cause:** `old ({FILE})`" in comment and "-def old():" in comment
+    assert "warned: `FutureWarning: use new @team`" in comment
 
 
 @pytest.mark.slow
