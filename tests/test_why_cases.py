@@ -11,11 +11,13 @@ from tests.test_docs import follow
 
 pytestmark = pytest.mark.index
 GUILTY = {
+    "from_pretrained_init_empty_weights": "PreTrainedModel.get_init_context",
     "gpt2_gloo_spawn": "GPT2Attention.__init__",
     "hub_cached_download_removed": "cached_download",
     "packaging_parse_rejects_legacy_version": "parse",
     "pandas_iteritems_removed": "DataFrame.iteritems",
     "protobuf_descriptors_cannot_be_created": "_implementation_type",
+    "save_pretrained_dtensor_import": "id_tensor_storage",
     "sklearn_f1_perfect_when_all_wrong": "precision_recall_fscore_support",
     "state_dict_position_ids_dropped": "BertEmbeddings.__init__",
     "tokenizer_subclass_init_order": "PreTrainedTokenizer.__init__",
