@@ -20,7 +20,7 @@ def words(text: str) -> str:
     odd: list[str] = []
     for word in (*_clipped(" ".join(text.split())).split(), "end"):
         if _PLAIN_WORD.fullmatch(word):
-            parts += [_before_its_comma(" ".join(odd)), word] if odd else [word]
+            parts += [_before_its_stop(" ".join(odd)), word] if odd else [word]
             odd = []
         else:
             odd.append(word)
@@ -51,8 +51,8 @@ def table(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _before_its_comma(text: str) -> str:
-    return f"{code(text[:-1])}," if text.endswith(",") and text != "," else code(text)
+def _before_its_stop(text: str) -> str:
+    return code(text[:-1]) + text[-1] if re.search(r"[^,.\s][,.]$", text) else code(text)
 
 
 def _clipped(line: str) -> str:
