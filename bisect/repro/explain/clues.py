@@ -58,7 +58,8 @@ class Code:
         return bool(re.search(rb"\b%b\b" % clue.text, self.text)) if clue.is_word else clue.text in self.lines
 
     def lines_with(self, word: bytes) -> frozenset[bytes]:
-        return _lines(b"\n".join(re.findall(rb"(?m)^.*\b%b\b.*" % word, self.text)) if word in self.data else b"")
+        whole, lines = re.compile(rb"\b%b\b" % word), self.text.split(b"\n") if word in self.data else ()
+        return _lines(b"\n".join(line for line in lines if word in line and whole.search(line)))
 
     def lines_of(self, name: bytes) -> frozenset[bytes]:
         """Of the functions and classes of that name."""

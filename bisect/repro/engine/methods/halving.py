@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from functools import partial
@@ -37,6 +37,7 @@ class Halving:
         self.weights: Future[Mapping[int, float]] = Future()
         self.deadline = 0
         """The number of verdicts by which the flip must be found."""
+        self.confirming: dict[int, tuple[Future[None], threading.Event]] = {}
 
     def narrow(self, will_confirm: bool) -> Flip:
         points = self.points
@@ -48,10 +49,15 @@ class Halving:
             while True:
                 verdicts = points.verdicts()
                 flip = flips(verdicts, self.low, self.high)[0]
+                for position, (_, cancel) in self.confirming.items():
+                    if not flip.before <= position <= flip.after:
+                        cancel.set()
                 if not (busy := self._start(verdicts, flip)):
                     return flip
                 if self.width == 1 and self.trials.options.shortcuts:
-                    self._look_ahead(verdicts, min(busy), will_confirm and len(flip.candidates) == 2)
+                    if will_confirm:
+                        self._confirm_ahead(flip, min(busy))
+                    self._look_ahead(verdicts, min(busy))
                 each = (time.monotonic() - started) / (len(points.seen) - tried_before or math.inf)
                 left = len(flip.candidates)
                 progress.narrowed(points.axis.left(flip), each * (math.log2(left) + _CONFIRMING_RUNS) or None)
@@ -97,15 +103,26 @@ class Halving:
         points, inside = self.points, flips(verdicts, self.low, self.high)[0].candidates
         skips = (points.seen[at] for at, verdict in verdicts.items() if verdict == "skip" and at in inside)
         most = min(_MOST_LIKE_SKIPS * len({points.judge(series.trials[0]).reason for series in skips}), MOST_SKIPS)
-        weights = self.weights.result() if self.weights.done() and not self.weights.exception() else {}
-        is_weighed = inside[0] in weights and inside[-1] in weights
-        steering = Steering(weights, self.deadline - len(verdicts)) if is_weighed else None
+        weights = self._weights_of(inside)
+        steering = Steering(weights, self.deadline - len(verdicts)) if weights else None
         return next_position(verdicts, self.low, self.high, self.closed, busy, points.axis.cost, most, steering)
 
-    def _look_ahead(self, verdicts: Verdicts, current: int, is_last: bool) -> None:
-        # Whatever its verdict, the last point is one side of the final pair.
-        if is_last and self.points.context.start == "warm" and self.trials.capacity(self.points.context.scenario) > 1:
-            self.trials.spawn(partial(self._run_fresh, current))
+    def _weights_of(self, inside: Sequence[int]) -> Mapping[int, float]:
+        weights = self.weights.result() if self.weights.done() and not self.weights.exception() else {}
+        return weights if inside[0] in weights and inside[-1] in weights else {}
+
+    def _confirm_ahead(self, flip: Flip, current: int) -> None:
+        """In one spare place, for the point being tried, if that is likely to be a side of the final pair."""
+        context, inside, weights = self.points.context, flip.candidates, self._weights_of(flip.candidates)
+        is_taken = any(not run.done() and not cancel.is_set() for run, cancel in self.confirming.values())
+        if is_taken or current in self.confirming or context.start != "warm":
+            return
+        near = sum(weights.get(at, 1) for at in inside if at - current in (0, 1))
+        if 2 * near > sum(weights.get(at, 1) for at in inside) and self.trials.capacity(context.scenario) > 1:
+            cancel = threading.Event()
+            self.confirming[current] = self.trials.spawn(partial(self._run_fresh, current, cancel)), cancel
+
+    def _look_ahead(self, verdicts: Verdicts, current: int) -> None:
         # The trial starts first: what follows would compete with it for the interpreter.
         if not wait(self.running, timeout=_HEAD_START_SECONDS).done:
             self.prepare_next({**verdicts, current: "good"})
@@ -124,7 +141,8 @@ class Halving:
             if not self.trials.is_recorded(job):
                 self.trials.runner.prepare(job)
 
-    def _run_fresh(self, position: int) -> None:
+    def _run_fresh(self, position: int, cancel: threading.Event) -> None:
         """The trial counts once the confirmation asks for it."""
         with suppress(ReproError, Cancelled, OutOfTime):
-            self.trials.run(self.points.job(self.points.axis.setup(position), "fresh"), self.points.spot(position))
+            job = self.points.job(self.points.axis.setup(position), "fresh")
+            self.trials.run(job, self.points.spot(position), cancel=cancel)
