@@ -16,7 +16,6 @@ LIGHT = {
     "hub_cached_download_removed",
     "packaging_parse_rejects_legacy_version",
     "pandas_iteritems_removed",
-    "protobuf_descriptors_cannot_be_created",
     "gpt2_gloo_spawn",
 }
 RELEASE_CASES = {

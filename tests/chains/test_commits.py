@@ -174,6 +174,7 @@ def test_each_commit_gets_its_own_requirements(demo, index):
     assert culprit(demo.bisect()) == broken
 
 
+@pytest.mark.slow
 def test_without_tags_a_release_branch_that_is_gone_still_leads_to_the_commit(demo):
     demo.work(9)
     demo.release("1.0", tagged=False)
@@ -215,6 +216,7 @@ def test_a_repository_out_of_reach_leaves_the_release_as_the_answer(demo):
     assert "https://github.com/example/demo is not mirrored here" in evidence(result)["commit"]
 
 
+@pytest.mark.slow
 def test_refs_are_ends_in_either_order_and_the_good_one_may_be_left_out(demo):
     demo.tag("v1.0")
     demo.work(2)

@@ -41,6 +41,7 @@ def test_a_companion_that_only_moved_along_is_cleared(index, bisect):
     assert {"name": "helper", "what": "version", "before": "1.0", "after": "1.1", "of": "package"} in result["changes"]
 
 
+@pytest.mark.slow
 def test_a_good_end_that_passes_only_as_of_its_own_date_points_to_the_companion(index, bisect):
     publish_helper(index, WORKS, BROKEN)
     index.add("bystander", "1.0", date="2020-01-01")
@@ -133,6 +134,7 @@ def test_without_a_gpu_torch_comes_as_its_cpu_build(index, torch_index, repro):
     assert repro(*run).status == 1
 
 
+@pytest.mark.slow
 def test_torchvision_follows_torch_and_both_sides_say_what_they_offer(index, repro):
     for minor in range(4):
         index.add("torch", f"2.{minor + 3}", f"NEW = {minor >= 2}")
@@ -146,6 +148,7 @@ def test_torchvision_follows_torch_and_both_sides_say_what_they_offer(index, rep
     assert (result["pin"], result["other_side"]) == ("transformers<1.1", {"package": "torch", "pin": "torch>=2.5"})
 
 
+@pytest.mark.slow
 def test_a_companion_is_the_culprit_though_neither_side_takes_the_others_versions(index, bisect):
     dated = {"1.0": ("2020-01-01", WORKS), "2.0": ("2021-01-01", WORKS), "2.1": ("2022-01-01", BROKEN)}
     for version, (date, code) in dated.items():

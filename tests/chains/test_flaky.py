@@ -74,6 +74,7 @@ def test_ends_that_fail_alike_name_nobody(bisect, index):
     assert "about as often" in result["headline"]
 
 
+@pytest.mark.slow
 def test_a_bad_end_that_never_fails_is_not_reproduced(bisect, index):
     publish(index, [0] * 2)
     result = bisect("--good", "1.0", "--flaky", "--confidence", "0.5", "--jobs", "2")

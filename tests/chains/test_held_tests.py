@@ -33,6 +33,7 @@ def test_a_test_stays_at_one_revision_while_the_package_moves(tmp_path, repro, f
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_an_uncommitted_pytest_test_is_held_from_inside_the_clone(real_repro):
     repository = Repository(real_repro.folder)
     files = project("demo", "1.0") | {"conftest.py": "import sys\nsys.path.insert(0, 'src')\n"}

@@ -23,6 +23,7 @@ def test_a_printed_number_that_fell_is_found_with_its_size(hunt):
     assert len(result["trials"]) <= 9
 
 
+@pytest.mark.slow
 def test_a_change_in_several_steps_shows_each(hunt):
     result = hunt("score", [10, 10, 13, 13, 13, 20, 20])("--good", "1.0")
     assert result["culprit"]["point"] == "1.5"
@@ -74,6 +75,7 @@ def test_a_noisy_time_is_compared_in_pairs_and_resumes(hunt, tmp_path):
     assert step["low"] < 1.2 * step["from"] < step["high"]
 
 
+@pytest.mark.slow
 def test_a_companion_that_moved_the_number_is_named(hunt, index):
     bisect = hunt("score", [], "import engine\nprint('score:', engine.VALUE)")
     index.series("engine", ["VALUE = 1", "VALUE = 2"])

@@ -32,6 +32,7 @@ def test_a_failure_in_three_runs_of_ten_is_found(real_repro, tmp_path, size, cul
 
 
 @pytest.mark.index
+@pytest.mark.slow
 def test_a_growth_in_memory_by_a_fifth_is_found(real_repro, tmp_path):
     flags, commit = history(tmp_path, 64, 23, "HELD = b'x' * (90 << 20)", "HELD = b'x' * (110 << 20)")
     real_repro.write("check.py", "import demo")

@@ -62,6 +62,7 @@ def test_the_message_gives_the_flag_and_the_flag_finds_the_release(project):
     assert answer["trials"][0]["point"] in ("1.0", "1.3") and "1.4" not in [each["point"] for each in answer["trials"]]
 
 
+@pytest.mark.slow
 def test_with_no_package_the_traceback_names_the_suspect(project):
     packaged(project)
     refused = project("bisect", *project.flags)

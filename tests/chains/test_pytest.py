@@ -32,6 +32,7 @@ def test_a_test_that_was_red_hides_nothing_and_only_the_hunted_one_runs_again(re
     assert (tmp_path / "runs").read_text() == "xx"
 
 
+@pytest.mark.slow
 def test_a_test_that_needs_an_earlier_one_is_hunted_with_it_and_a_later_break_is_mentioned(repro, index):
     publish_pytest(index)
     index.series("lib", [f"A, B = {minor < 2}, {minor < 4}" for minor in range(5)])

@@ -48,6 +48,7 @@ def test_the_terminal_gets_the_answer_first_and_progress_goes_to_stderr(index, r
     assert ran.out.endswith("--good v1 --bad latest --commits\n") and "widget 1.1: good" in ran.err
 
 
+@pytest.mark.slow
 def test_another_failure_is_stepped_around(index, bisect):
     index.series("widget", [PASS, PASS, OTHER, OTHER, PASS, FAIL, FAIL])
     result = bisect("--good", "1.0", "--no-shortcuts")  # Reading the code would lead past the skips.
@@ -163,6 +164,7 @@ def test_a_bad_end_that_is_seen_to_race_is_sampled_for_its_rare_ways(index, bise
     assert bisect("--good", "1.0")["culprit"] == {"subject": "widget", "point": "1.1"}
 
 
+@pytest.mark.slow
 def test_a_point_that_passes_by_luck_is_not_trusted(index, bisect, tmp_path):
     lucky = counting(tmp_path / "runs", "assert n % 3 == 1, 'race'")
     index.series("widget", [PASS, lucky, "def check():\n    assert 0, 'race'"])
@@ -242,6 +244,7 @@ def test_the_default_bad_end_is_the_newest_release_that_this_python_can_install(
     assert result["culprit"]["point"] == "1.1" and "the bad end is 1.1" in str(result["evidence"])
 
 
+@pytest.mark.slow
 def test_a_missing_module_gets_the_command_that_installs_it(index, repro, bisect):
     index.series("widget", [PASS, FAIL])
     index.add("sprocket", "1.0", date="2020-01-01")

@@ -26,6 +26,7 @@ def layers(repro):
     return sorted(path.name.split("-")[1] for path in repro.cache.glob("layers/widget-*"))
 
 
+@pytest.mark.slow
 def test_pruning_takes_the_least_recently_used_and_never_a_journal(repro, run):
     for version in ("1.0", "1.1", "1.2", "1.0"):
         run(version)

@@ -115,6 +115,7 @@ def test_values_are_seen_in_a_method_with_a_plain_decorator(weights):
     assert weights(script, values("int32"), values("int64")) == {5: "value"}
 
 
+@pytest.mark.slow
 def test_where_long_output_is_cut_is_no_difference_and_what_follows_still_counts(weights):
     script = "\nfor n in range(1, 15000): print(n / 8 * x)\nprint(y)"
     assert weights(script, "x, y = 1, 1", "x, y = 1 + 1e-11, 2") == {3: "value"}

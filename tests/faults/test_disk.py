@@ -27,6 +27,7 @@ def fill(disk, leaving):
 
 
 @pytest.mark.parametrize("kib", [100, *(pytest.param(kib, marks=pytest.mark.slow) for kib in (0, 8, 30, 60, 200))])
+@pytest.mark.slow
 def test_a_cache_on_a_disk_that_fills_stops_the_run_resumably(index, repro, runner, disk, kib):
     widget.publish(index, repro)
     repro.variables["REPRO_CACHE_DIR"] = str(disk / "cache")

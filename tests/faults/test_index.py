@@ -88,6 +88,7 @@ def test_an_index_that_fails_once_is_asked_again(index, repro):
     assert repro(*widget.RUN).status == 0
 
 
+@pytest.mark.slow
 def test_with_the_index_gone_a_finished_run_replays_however_old_it_is(index, repro, runner):
     widget.publish(index, repro)
     widget.assert_right(repro(*widget.BISECT))

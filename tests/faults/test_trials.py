@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from tests.command_line import Ran
 from tests.faults import widget
 from tests.faults.watching import assert_none_left, drafts_in, processes_naming
@@ -79,6 +81,7 @@ def test_a_gigabyte_of_output_keeps_its_head_and_tail_and_costs_no_memory(repro,
         assert len(log) < 40_000
 
 
+@pytest.mark.slow
 def test_four_runs_at_once_share_one_cache_while_it_is_pruned(index, repro, runner):
     widget.publish(index, repro)
     running = [repro.start(*widget.BISECT, "--confirm", "2", "--fresh") for _ in range(4)]

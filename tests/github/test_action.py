@@ -69,6 +69,7 @@ def test_one_comment_names_the_release_and_a_second_run_edits_it(job):
     assert "downloading" not in again.log and len(job.saved) == 1
 
 
+@pytest.mark.slow
 def test_with_a_read_only_token_the_summary_stands_and_a_second_workflow_comments(job):
     job.github.read_only = True
     run = job.run(command="true", cache="false")

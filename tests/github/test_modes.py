@@ -27,6 +27,7 @@ def patched(job, run):
     return (job.workspace / "pyproject.toml").read_text()
 
 
+@pytest.mark.slow
 def test_a_scheduled_upgrade_needs_no_base_and_offers_the_newest_set_as_a_patch(job):
     run = job.run(*SCHEDULE, mode="upgrade", packages="lib", latest="true", script="check.py", fail="false")
     assert (run.failed, run.outputs["status"], job.github.comments) == (None, "found", []), run.log

@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -126,6 +127,7 @@ def test_foreign_text_stays_in_code_where_it_marks_up_and_mentions_nothing(parts
     assert tags.count("details") == tags.count("/details")
 
 
+@pytest.mark.slow
 def test_a_long_report_is_cut_to_the_limit_and_keeps_its_answer():
     text = markdown(filled_with("long \N{COLLISION SYMBOL} " * 30, copies=300), 65_000)
     assert 30_000 < len(text.encode("utf-16-le")) // 2 <= 65_000

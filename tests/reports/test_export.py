@@ -64,6 +64,7 @@ def test_a_pair_reproduces_with_only_uv_and_replays(repro, index):
     )
 
 
+@pytest.mark.slow
 def test_replay_tells_another_failure_and_no_failure_from_the_recorded_one(repro, index):
     runs.releases(repro, index)
     told = repro("export", "--no-check")
@@ -77,6 +78,7 @@ def test_replay_tells_another_failure_and_no_failure_from_the_recorded_one(repro
         assert (replayed.status, f"Not reproduced: demo 1.5 {told}" in replayed.out) == (1, True), replayed
 
 
+@pytest.mark.slow
 def test_a_commit_travels_with_the_reproducer(repro, index):
     runs.commits(repro, index)
     told = repro("export", "--no-check").out
@@ -97,6 +99,7 @@ def test_every_kind_of_run_exports_and_replays(repro, index, run):
     assert replayed.status == 0, replayed
 
 
+@pytest.mark.slow
 def test_each_side_of_a_setting_has_its_own_value(repro, index):
     path = runs.scenario(repro, index, "")
     repro.write("check.py", "import os\nassert os.environ.get('WORLD_SIZE', '1') == '1', 'too many'\n")
@@ -106,6 +109,7 @@ def test_each_side_of_a_setting_has_its_own_value(repro, index):
     assert repro("replay", "reproducer").status == 0
 
 
+@pytest.mark.slow
 def test_only_the_files_that_the_script_uses_are_taken_and_credentials_never(repro, index):
     index.series("demo", [runs.GOOD])
     used = {"pyproject.toml": "", "jobs/local/__init__.py": "from .deep import X", "jobs/local/deep.py": "X = 1"}
@@ -162,6 +166,7 @@ def test_a_reproducer_that_does_not_reproduce_says_so_and_claims_nothing(repro):
     assert "did not reproduce" in readme and "It fails" not in readme
 
 
+@pytest.mark.slow
 def test_with_no_run_named_this_projects_is_taken_or_else_it_is_said_whose(repro):
     def within(name):
         (folder := repro.folder / name).mkdir(parents=True, exist_ok=True)

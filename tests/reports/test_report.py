@@ -85,6 +85,7 @@ def test_a_bisection_shows_the_strip_the_order_and_each_ranks_log(repro, index, 
     assert len(backgrounds) == 2
 
 
+@pytest.mark.slow
 def test_a_commit_shows_its_subject_and_its_hunks(repro, index, browser):
     result = runs.commits(repro, index)
     markdown = rendered(repro, browser, result)
@@ -109,6 +110,7 @@ def test_a_single_run_shows_its_output(repro, index, browser):
     assert "this is rank" in rendered(repro, browser, runs.single(repro, index))
 
 
+@pytest.mark.slow
 def test_a_bump_shows_its_culprit(repro, index, browser):
     assert "demo 1.3 -> 1.6" in rendered(repro, browser, runs.bump(repro, index))
     assert "demo 1.3 -> 1.6" in browser.each("header")[0]
@@ -123,12 +125,14 @@ def test_a_flaky_search_plots_rates_and_probabilities(repro, index, browser):
     assert max(widths)[1] == "1.2"
 
 
+@pytest.mark.slow
 def test_a_metric_search_plots_each_side_of_the_threshold(repro, index, browser):
     rendered(repro, browser, runs.metric(repro, index))
     good, line, bad = (browser.each(f".plot {kind}", "e.offsetLeft") for kind in (".good", ".line", ".bad"))
     assert max(good) < line[0] < min(bad)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_shows_what_it_had_and_how_to_resume(repro, index, browser):
     markdown = rendered(repro, browser, runs.interrupted(repro, index))
     assert "ValueError: no spin" in markdown
@@ -136,6 +140,7 @@ def test_an_interrupted_run_shows_what_it_had_and_how_to_resume(repro, index, br
     assert len(browser.each(".strip a")) == 3
 
 
+@pytest.mark.slow
 def test_an_earlier_run_is_found_by_its_name_and_a_wrong_name_lists_the_right_ones(repro, index):
     assert (repro("report").status, "no run" in repro("report").err) == (2, True)
     path = runs.scenario(repro, index)

@@ -127,6 +127,7 @@ def test_secrets_reach_the_trial_but_not_the_answer_or_the_journal(repro):
 
 @pytest.mark.index
 @pytest.mark.parametrize("python", ["3.6", "3.14"])
+@pytest.mark.slow
 def test_the_oldest_and_a_new_python_are_found_or_fetched(real_repro, python, tmp_path):
     real_repro.write("check.py", f"import six, sys\nassert sys.version.startswith('{python}.')")
     hidden = {"PYENV_ROOT": str(tmp_path)}

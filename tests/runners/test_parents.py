@@ -103,6 +103,7 @@ def test_a_script_that_sets_variables_before_its_imports_is_not_warmed(index, re
 
 
 @pytest.mark.parametrize("hidden_from", [1, 2])
+@pytest.mark.slow
 def test_when_forking_hides_the_failure_the_search_is_repeated_without_it(index, repro, hidden_from):
     index.add("torch", "2.5", TORCH)
     unless_forked = "import os, torch\nOK = torch.IMPORTED_BY != os.getpid()"

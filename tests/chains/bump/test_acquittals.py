@@ -81,6 +81,7 @@ def test_an_extra_that_changed_is_installed_for_the_tests_that_skip_without_it(r
     assert culprits(answer) == FOUND
 
 
+@pytest.mark.slow
 def test_no_part_is_safe_if_a_test_needs_what_is_held_back(repro, bumped):
     repro.write("test_a.py", "import lib\ndef test_old(): assert lib.A\ndef test_new(): assert not lib.A")
     answer = bumped(*PYTEST)
@@ -88,6 +89,7 @@ def test_no_part_is_safe_if_a_test_needs_what_is_held_back(repro, bumped):
     assert "test_new" in answer["reason"]
 
 
+@pytest.mark.slow
 def test_a_test_that_needs_an_earlier_one_is_hunted_with_it(repro, bumped):
     repro.write("test_a.py", IN_ORDER)
     assert culprits(bumped(*PYTEST)) == FOUND
@@ -107,6 +109,7 @@ def test_uv_run_uses_the_state_under_test_and_not_the_projects_own(repro, bumped
         ("{uv} venv own && own/bin/python -c pass", "its own environment"),
     ],
 )
+@pytest.mark.slow
 def test_a_command_that_installs_clears_nobody_and_spoils_no_later_run(repro, index, command, reason):
     index.series("lib", ["", BROKEN])
     repro.write("check.py", "import lib")

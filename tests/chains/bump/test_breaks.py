@@ -24,6 +24,7 @@ def test_each_test_gets_its_own_release_whatever_its_exception(repro, index):
     assert "ZeroDivisionError" in answer["findings"][0]["failure"] and not answer["culprits"][0]["stays"]
 
 
+@pytest.mark.slow
 def test_the_last_good_release_has_passed_the_tests_that_the_newest_passes_too(repro, index):
     index.series("lib", ["A = B = 1", "A = B = 1", "B = 1", "A = 1"])
     repro.write("test_a.py", cases(a="lib.A", b="lib.B"))

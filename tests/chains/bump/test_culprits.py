@@ -40,6 +40,7 @@ def test_two_that_fail_only_together_share_a_group_and_one_is_held_back(repro, i
 
 
 @pytest.mark.parametrize("broken", [pytest.param("shell", marks=pytest.mark.slow), "core"])
+@pytest.mark.slow
 def test_packages_that_must_move_together_do_and_the_right_one_is_named(broken, repro, index):
     for minor, core in enumerate(["1.0", "1.0", "1.1", "1.1"]):
         code = f"import core\nassert core.VERSION == {core!r}, 'mismatch'\n"

@@ -65,6 +65,7 @@ def test_each_newly_failing_test_is_hunted_whatever_was_red_already(repro, index
     assert "test_red" in answer["already_failing"][0] and held(answer) == ["one", "two"]
 
 
+@pytest.mark.slow
 def test_the_project_is_installed_from_a_writable_copy_of_the_new_source_with_its_groups(repro, index, tmp_path):
     index.series("lib", ["", "", BROKEN, BROKEN])
     index.add("tool", "1.0")

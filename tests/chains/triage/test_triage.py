@@ -66,6 +66,7 @@ def test_repairs_go_on_until_the_reports_failure_shows_and_are_all_listed(index,
     ]
 
 
+@pytest.mark.slow
 def test_of_two_silent_changes_the_one_that_the_report_shows_is_hunted(index, triage):
     index.series(GIZMO, [f"size = {size}\n{code}" for size, code in [(1, PASS), (1, SLOW), (22, SLOW)]])
     session = ">>> import gizmo_for_tests as g\n>>> g.size\n>>> g.spin()\n'slow'"
@@ -239,6 +240,7 @@ def test_a_failure_that_the_report_only_speaks_of_is_followed_back(index, triage
 @pytest.mark.parametrize(
     ("own", "find"), [("1.1", "fix"), pytest.param("1.2", "regression", marks=slow)], ids=["older", "newer"]
 )
+@pytest.mark.slow
 def test_a_release_that_prints_what_is_expected_is_the_cure_unless_the_reporter_has_it(index, triage, own, find):
     index.series(GIZMO, [SLOW, SLOW, PASS])
     outputs = "### Expected\n\n```\n'fast'\n```", "### Actual\n\n```\n'slow'\n```"
@@ -259,6 +261,7 @@ def test_a_submodule_that_the_package_forgot_to_import_does_not_hide_the_change(
     assert (culprit(result), result["failure"]["kind"]) == (f"{GIZMO} 1.1", "output")
 
 
+@pytest.mark.slow
 def test_a_crash_that_the_report_does_not_quote_gives_way_to_the_output_that_it_does(index, triage):
     for version, code in {"1.0": PASS, "1.1": FAIL, "1.1.1": PASS, "1.1.2": SLOW}.items():
         index.add(GIZMO, version, code)

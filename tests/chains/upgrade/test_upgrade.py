@@ -33,6 +33,7 @@ def held(answer):
     return [(each["package"], each["at"], each["cause"]) for each in answer["held"]]
 
 
+@pytest.mark.slow
 def test_one_run_finds_each_tests_break_and_writes_the_newest_set_that_passes(repro, index):
     index.series("lib", [WARNS + names for names in ["A = B = C = 1"] * 2 + ["B = C = 1"] * 2 + ["C = 1", ""]])
     index.series("idle", ["", ""])

@@ -117,6 +117,7 @@ def test_the_answer_survives_random_damage(repro, history, source, rounds):
     ("name", "harm"),
     [("gear/__init__.py", edit), ("gear-1.0.dist-info/METADATA", lambda path, _: path.write_text("junk"))],
 )
+@pytest.mark.slow
 def test_an_edit_that_reached_uvs_cache_is_not_installed_again(repro, history, name, harm):
     arguments = ("run", "--script", "check.py", "--package", "demo", "--python", OWN_PYTHON, "--at", "1.0", "--fresh")
     assert repro(*arguments).status == 0

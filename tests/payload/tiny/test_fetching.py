@@ -38,6 +38,7 @@ def run(repro, hub):
     return lambda *words, **how: repro.json("run", "--tiny", "--python", OWN_PYTHON, *words, **how)
 
 
+@pytest.mark.slow
 def test_a_name_that_is_computed_gets_its_files_and_not_its_weights(run, hub):
     answer = run("--", "python", "check.py")
     assert (answer["status"], len(answer["trials"])) == ("passed", 1), answer

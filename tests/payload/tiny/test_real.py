@@ -56,6 +56,7 @@ def bert(hub):
     hub.add("tests/bert", config_json=BERT, vocab_txt=WORDS, model_safetensors=weights)
 
 
+@pytest.mark.slow
 def test_a_hub_model_runs_on_emulated_cuda_and_the_answer_says_so(real_repro, bert):
     real_repro.write("check.py", ON_CUDA)
     words = ("--script", "check.py", *OLD, "--with", "transformers==4.26.1")

@@ -121,6 +121,7 @@ INSIDE = """
 """
 
 
+@pytest.mark.slow
 def test_faults_that_are_put_into_the_library_are_found_and_named(real_repro):
     spec = Workload.model_validate({"model": {"type": "gpt2"}, "checks": ["finite"]}).workload_spec()
     real_repro.write("inside.py", INSIDE)
@@ -130,6 +131,7 @@ def test_faults_that_are_put_into_the_library_are_found_and_named(real_repro):
     assert ran.status == 0, ran
 
 
+@pytest.mark.slow
 def test_keys_that_do_nothing_are_named(real_repro):
     real_repro.write("idle.yaml", ENVIRONMENT + "model: {type: gpt2, config: {n_haed: 2, n_layer: 1}}\nworld_size: 2\n")
     unused = [row["text"] for row in real_repro.json("run", "idle.yaml")["evidence"] if row["label"] == "unused"]

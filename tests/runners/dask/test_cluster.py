@@ -101,6 +101,7 @@ def test_a_cluster_gives_the_answer_of_one_machine_and_leaves_nothing_running(re
     assert all(trial["cached"] for trial in repro.json(*command)["trials"])
 
 
+@pytest.mark.slow
 def test_the_files_and_variables_of_the_client_travel_and_those_of_the_nanny_do_not(repro, cluster, tmp_path):
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside/far.txt").write_text("far")
@@ -130,6 +131,7 @@ def test_the_files_and_variables_of_the_client_travel_and_those_of_the_nanny_do_
     assert repro("run", "reads.yaml", "--scheduler", cluster.address, env={"COLOUR": "teal"}).status == 1
 
 
+@pytest.mark.slow
 def test_a_point_that_no_longer_matters_is_cancelled_with_its_processes(repro, cluster):
     repro.write(
         "stalls.py",

@@ -55,6 +55,7 @@ def test_an_image_without_python_is_refused(in_process):
         read_image(name)
 
 
+@pytest.mark.slow
 def test_a_trial_has_the_images_variables_and_their_logins_reach_no_record(contained):
     contained.write("check.py", "import os, app\nraise KeyError(' '.join(os.environ[n] for n in app.NAMES))")
     contained.write("s.yaml", "script: check.py")

@@ -77,6 +77,7 @@ def test_the_home_folder_is_not_shown_even_as_the_project(contained, run):
     )
 
 
+@pytest.mark.slow
 def test_nothing_leaks_between_the_trials_of_one_container_and_none_stays_behind(index, contained):
     index.series("widget", ["def check(): pass"] * 3 + [FAIL] * 2)
     script = """
@@ -173,6 +174,7 @@ def test_listed_hub_files_are_there_read_only_and_the_rest_of_the_hub_cache_is_n
     assert passed(run(script, "hub: [{name: tests/listed, files: config.json}]", env=variables))
 
 
+@pytest.mark.slow
 def test_a_scenario_may_name_its_own_image(index, contained):
     index.add("widget", "1.0")
     contained.write("check.py", "import sys, widget\nassert 'true' in open(f'{sys.prefix}/pyvenv.cfg').read()")

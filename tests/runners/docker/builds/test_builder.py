@@ -50,6 +50,7 @@ def run_with(contained):
 
 
 @pytest.mark.parametrize("kind", ["sdist", "url", "git", "folder"])
+@pytest.mark.slow
 def test_a_build_that_writes_to_the_home_folder_leaves_the_hosts_untouched(index, run_with, home, tmp_path, kind):
     files = source("widget", MEDDLING.format(home=str(home), note="built"), requires=["gadget"])
     index.add("gadget", "1.0")
@@ -66,6 +67,7 @@ def test_a_build_that_writes_to_the_home_folder_leaves_the_hosts_untouched(index
     assert not repository.git("status", "--porcelain", "--ignored")
 
 
+@pytest.mark.slow
 def test_commits_are_built_in_a_container(contained, home, tmp_path):
     repository = Repository(tmp_path / "widget")
     commits = [
@@ -78,6 +80,7 @@ def test_commits_are_built_in_a_container(contained, home, tmp_path):
     assert result["culprit"]["point"] == commits[2] and not list(home.iterdir())
 
 
+@pytest.mark.slow
 def test_a_setup_script_that_is_only_read_for_its_arguments_runs_in_a_container_too(contained, home, tmp_path):
     repository = Repository(tmp_path / "widget")
     call = "from setuptools import setup\nsetup(name='widget', version=open('VERSION').read(), py_modules=['widget'])"
@@ -89,6 +92,7 @@ def test_a_setup_script_that_is_only_read_for_its_arguments_runs_in_a_container_
     assert ran.status == 0 and not list(home.iterdir()), ran
 
 
+@pytest.mark.slow
 def test_a_bumps_own_project_is_built_in_a_container(index, contained, home):
     index.series("gadget", ["", "raise RuntimeError('broken')"])
     repository = Repository(contained.folder)
@@ -100,6 +104,7 @@ def test_a_bumps_own_project_is_built_in_a_container(index, contained, home):
     assert [each["package"] for each in result["culprits"]] == ["gadget"] and not list(home.iterdir())
 
 
+@pytest.mark.slow
 def test_a_build_gets_its_needs_from_an_index_with_a_login_and_from_a_folder_and_sees_no_secret(
     index, run_with, tmp_path
 ):
@@ -123,6 +128,7 @@ def test_a_build_gets_its_needs_from_an_index_with_a_login_and_from_a_folder_and
     assert ran.status == 0, ran
 
 
+@pytest.mark.slow
 def test_what_was_built_on_the_host_is_not_mounted_and_what_came_as_a_wheel_is_shared(index, contained, run_with):
     index.add("gadget", "1.0")
     publish(index, "widget", source("widget", "NOTE = os.getuid(), os.environ['HOME']", requires=["gadget"]))
@@ -133,12 +139,14 @@ def test_what_was_built_on_the_host_is_not_mounted_and_what_came_as_a_wheel_is_s
     assert {path.lstat().st_uid for path in contained.cache.rglob("*")} == {os.getuid()}
 
 
+@pytest.mark.slow
 def test_wheels_alone_start_no_builder(index, run_with):
     index.add("widget", "1.0")
     ran = run_with("widget", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert ran.status == 0 and "builds.builder" not in ran.err
 
 
+@pytest.mark.slow
 def test_a_build_that_needs_to_write_outside_is_a_skip_that_shows_why(index, run_with):
     publish(
         index,
@@ -149,6 +157,7 @@ def test_a_build_that_needs_to_write_outside_is_a_skip_that_shows_why(index, run
     assert ran.status == 125 and "/opt/widget" in ran.out and "/tmp/work/host" not in ran.out, ran
 
 
+@pytest.mark.slow
 def test_an_index_that_fails_a_build_is_trouble_and_is_named_by_its_real_address(index, run_with):
     publish(index, "widget", source("widget", build_needs=["hammer"]))
     index.meddle = lambda asked: "hammer" in asked.path and not asked.answer(503, "text/plain", b"")
@@ -156,6 +165,7 @@ def test_an_index_that_fails_a_build_is_trouble_and_is_named_by_its_real_address
     assert ran.status == 3 and f"{index.url}/hammer" in ran.err, ran
 
 
+@pytest.mark.slow
 def test_the_compiler_is_added_only_once_a_build_calls_for_it_even_if_the_build_would_go_on(
     index, contained, in_process, monkeypatch
 ):
@@ -183,6 +193,7 @@ def test_a_mirror_that_lacks_the_tools_is_trouble_and_its_login_is_not_shown(ind
 
 
 @pytest.mark.parametrize("ending", ["interrupt", pytest.param("kill", marks=pytest.mark.slow), "lost container"])
+@pytest.mark.slow
 def test_a_build_that_is_cut_short_leaves_no_container_and_no_verdict(index, contained, run_with, ending):
     asked, released = threading.Event(), threading.Event()
     index.add("hammer", "1.0")

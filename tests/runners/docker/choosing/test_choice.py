@@ -140,6 +140,7 @@ def test_bootstrap_says_what_it_lacks(monkeypatch):
     assert "apt-get install debootstrap" in bootstrap.obstacle().next_step
 
 
+@pytest.mark.slow
 def test_doctor_says_what_is_missing_and_fails_only_if_nothing_can_run(index, repro, empty):
     def doctor():
         ran = repro("doctor", "--json", env={"DOCKER_HOST": empty.address})
